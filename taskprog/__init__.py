@@ -1,0 +1,5 @@
+"""Lets a robot keep pace with the person it works with."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
