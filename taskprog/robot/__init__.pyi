@@ -1,0 +1,10 @@
+from .arm import Arm as Arm
+from .kinematics import ARM_MODELS as ARM_MODELS
+from .kinematics import ArmModel as ArmModel
+from .kinematics import arm_model as arm_model
+from .path import COLLECT as COLLECT
+from .path import STAGING as STAGING
+from .path import Path as Path
+from .path import Waypoint as Waypoint
+from .servo import ArmState as ArmState
+from .simulated import SimulatedArm as SimulatedArm
