@@ -16,7 +16,7 @@ from .source import Frame, Source
 class Replay(Source):
     """Plays `recording` at the pace of the clock it is opened with, and starts again at its end if `loop`.
 
-    With `wait`, the person stands still after each marked cycle until `hand_over` is called.
+    With `wait`, the person stands still before and after each marked cycle until `hand_over` is called.
     """
 
     def __init__(self, recording: Recording, *, wait: bool = False, loop: bool = False) -> None:
@@ -36,14 +36,16 @@ class Replay(Source):
 
     @property
     def waiting(self) -> bool | None:
-        return self._next >= self._stop and not self.finished if self.wait else None
+        return (self._played < 0 or self._next >= self._stop) and not self.finished if self.wait else None
 
     def hand_over(self) -> None:
         if self.waiting:
-            self._play(self._played + 1, self.clock())
+            self._play(self._played + 1, self.clock() + self._period)
 
     def _open(self) -> None:
         self._play(0, self.clock())
+        if self.wait:  # Until the first object comes, hold the first pose.
+            self._played, self._stop = -1, self._next + 1
 
     def _play(self, played: int, now: float) -> None:
         self._played = played
