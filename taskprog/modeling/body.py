@@ -43,7 +43,8 @@ def find_bones(positions: Floats) -> Bones:
 def best_rotation(positions: Floats, reference: Floats) -> Floats:
     """The rotation R for which `positions @ R` best matches `reference`; both are (frames, joints, 3), in step."""
     centred = positions - positions.mean(axis=1, keepdims=True)
-    u, _, vt = np.linalg.svd(centred.reshape(-1, 3).T @ (reference - reference.mean(axis=(0, 1))).reshape(-1, 3))
+    cross = centred.reshape(-1, 3).T @ (reference - reference.mean(axis=(0, 1))).reshape(-1, 3)
+    u, _, vt = np.linalg.svd(cross + 0.01 * np.linalg.norm(cross) * np.eye(3))
     u[:, 2] *= np.sign(np.linalg.det(u @ vt))
     return u @ vt
 

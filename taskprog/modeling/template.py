@@ -14,8 +14,8 @@ from scipy.ndimage import gaussian_filter1d
 
 from .body import Bones, best_rotation, find_bones, followed
 from .dtw import dtw_path
-from .example import Example, jitter
-from .holds import find_holds
+from .example import Example, jitter, rows_at
+from .holds import find_holds, moving_frames
 from .novelty import typical
 from ..motion.recording import Floats, Ints
 
@@ -45,22 +45,13 @@ class _Motion:
     holds: Floats  # (holds, 2): the phase at which each was cut out, and its seconds
 
 
-def _rows(values: Floats, at: Floats) -> Floats:
-    low = np.minimum(at.astype(int), len(values) - 2)
-    share = (at - low).reshape(-1, *[1] * (values.ndim - 1))
-    return (1 - share) * values[low] + share * values[low + 1]
-
-
 def _motion(example: Example, phases: int | None = None) -> _Motion:
-    holds = find_holds(example)
-    moving = np.ones(len(example.positions), dtype=bool)
-    for start, stop in holds:
-        moving[start + 1 : stop] = False
+    holds, moving = find_holds(example), moving_frames(example)
     signal = followed(np.array(example.positions), example.times)[moving]
     seconds = (len(signal) - 1) * example.step
     phases = phases or int(np.clip(seconds / 0.06, 64, 128))
     stride = (len(signal) - 1) / (phases - 1)
-    signal = _rows(gaussian_filter1d(signal, 0.4 * stride, axis=0, mode="nearest"), np.arange(phases) * stride)
+    signal = rows_at(gaussian_filter1d(signal, 0.4 * stride, axis=0, mode="nearest"), np.arange(phases) * stride)
     cuts = np.c_[(np.cumsum(moving)[holds[:, 0]] - 1) / stride, (holds[:, 1] - holds[:, 0] - 1) * example.step]
     return _Motion(signal, np.linspace(0, seconds, phases), cuts)
 
@@ -87,7 +78,7 @@ def _aligned(example: Example, reference: _Motion, bones: Bones) -> _Motion:
     lag = gaussian_filter1d(np.r_[-lag[:0:-1], lag, -lag[-2::-1]], count / 32)[count - 1 : 2 * count - 1]
     at = (0.95 * lag + phases).clip(0, count - 1)
     holds = np.c_[np.interp(motion.holds[:, 0], at, phases), motion.holds[:, 1]]
-    return _Motion(_rows(signal, at), _rows(motion.times, at), holds)
+    return _Motion(rows_at(signal, at), rows_at(motion.times, at), holds)
 
 # %% ../../nbs/modeling/32_template.ipynb #b7242907
 _HOLD_SPREAD, _MOTION_SPREAD = 0.35, 0.1
