@@ -46,7 +46,7 @@ def reading(path: str | os.PathLike[str]) -> Iterator[None]:
     except (csv.Error, pd.errors.ParserError) as error:
         raise TaskprogError(f"{path}: The table is malformed ({str(error).strip()}). Check its quotes.") from error
     except TaskprogError as error:
-        raise TaskprogError(f"{path}: {error}") from error
+        raise TaskprogError(error if str(error).startswith(f"{path} ") else f"{path}: {error}") from error
 
 # %% ../../nbs/motion/03_sheets.ipynb #3f62257b
 _NOT_TEXT = re.compile(r"'*(\s*[=+\-@\t\r].*|\s*\.?\d[\d\s.,:/%eE+-]*)", re.DOTALL)
