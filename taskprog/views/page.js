@@ -7,7 +7,7 @@ function render({ model, el }) {
   let inside = false;
 
   // Messages, unlike timers, are not slowed down in a background tab.
-  model.on("msg:custom", ({ ping }) => listening.signal.aborted || model.send({ event: "echo", ping }));
+  model.on("msg:custom", ({ ping }) => model.send({ event: "echo", ping }));
   listen(window, "pagehide", () => model.send({ event: "gone" }));
   listen(window, "pointerover", (event) => {
     if (view(event) && !inside) model.send({ event: "shown" });
@@ -29,16 +29,23 @@ function render({ model, el }) {
     if (!event.repeat) model.send({ event: "key", key });
   });
 
-  // This button lies over the whole of JupyterLab, so that scrolling or another tab cannot hide it.
+  // When scrolling or another tab hides the view's own Stop, this one lies over the whole of JupyterLab.
   const stop = Object.assign(document.createElement("button"), { className: "tp-floating-stop", textContent: "Stop the arm" });
   stop.onpointerdown = stop.onclick = () => model.send({ event: "key", key: "escape" });
-  const float = () => (model.get("armed") && !listening.signal.aborted ? document.body.append(stop) : stop.remove());
+  const sight = new IntersectionObserver((changes) => (stop.hidden = changes.at(-1).intersectionRatio > 0.9), { threshold: 0.9 });
+  function float() {
+    if (!model.get("armed")) return stop.remove();
+    document.body.append(stop);
+    const own = el.parentElement?.querySelector(".tp-stop");
+    if (own) sight.observe(own);
+  }
   model.on("change:armed", float);
   float();
 
   model.send({ event: "shown" });
   return () => {
     listening.abort();
+    sight.disconnect();
     stop.remove();
     model.send({ event: "gone" });
   };

@@ -44,7 +44,7 @@ class Page(anywidget.AnyWidget):
     ) -> None:
         super().__init__(hotkeys=list(keys))
         self.add_class("tp-page")
-        self.opened = False
+        self.gone = False  # whether the page said that it was closing, and did not just fall silent
         self._rate, self._patience, self._keys = rate, patience, keys
         self._on_shown, self._on_frame, self._on_silence = on_shown, on_frame, on_silence
         self._echoed = -float("inf")
@@ -70,10 +70,10 @@ class Page(anywidget.AnyWidget):
             case "key":
                 self._keys[message["key"]]()
             case "shown":
-                self.opened = True
                 self._on_shown()
                 self._ping()
             case "gone":
+                self.gone = True
                 self.halt()
                 self._ping()  # The view may be open in a second place.
             case "echo":
@@ -89,13 +89,14 @@ class Page(anywidget.AnyWidget):
         if not self.answering:
             self._ping()
             return
-        self._silent = threading.Event()
+        self._silent, self.gone = threading.Event(), False
         self._threads = [
             threading.Thread(target=loop, args=[self._silent], name="taskprog view", daemon=True)
             for loop in (self._watch, self._animate)
         ]
         for thread in self._threads:
             thread.start()
+        self._on_shown()
 
     def _watch(self, silent: threading.Event) -> None:
         try:

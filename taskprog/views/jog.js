@@ -1,0 +1,55 @@
+// A row for each joint: buttons that jog it while they are held, and a slider that shows or guides its angle.
+
+const REPEAT = 100; // Milliseconds between jog messages. The arm stops by itself 300 ms after the last.
+
+function render({ model, el }) {
+  let timer;
+  const release = () => clearInterval(timer);
+  const add = (tag, properties) => el.appendChild(Object.assign(document.createElement(tag), properties));
+
+  function button(joint, direction) {
+    const jog = () => model.send({ joint, direction });
+    return add("button", {
+      className: "jupyter-button",
+      textContent: direction < 0 ? "−" : "+",
+      ariaLabel: `Jog joint ${joint + 1} ${direction < 0 ? "down" : "up"}`,
+      onpointerdown: () => {
+        release();
+        jog();
+        timer = setInterval(jog, REPEAT);
+      },
+      onpointerup: release,
+      onpointerleave: release,
+      onpointercancel: release,
+      onblur: release,
+    });
+  }
+
+  el.classList.add("tp-jog");
+  const rows = model.get("reach").map((reach, joint) => {
+    add("span", { className: "tp-hint", textContent: `Joint ${joint + 1}` });
+    const down = button(joint, -1);
+    const slider = add("input", { type: "range", min: -reach, max: reach, ariaLabel: `Joint ${joint + 1}` });
+    slider.oninput = () => model.send({ joint, degrees: Number(slider.value) });
+    return { buttons: [down, button(joint, 1)], slider, readout: add("span", {}) };
+  });
+
+  function update() {
+    const mode = model.get("mode");
+    if (mode !== "jog") release();
+    rows.forEach(({ buttons, slider, readout }, joint) => {
+      const degrees = model.get("degrees")[joint];
+      buttons.forEach((each) => (each.disabled = mode !== "jog"));
+      slider.disabled = mode !== "guide";
+      if (!slider.matches(":active")) slider.value = degrees;
+      readout.textContent = `${degrees}°`;
+    });
+  }
+
+  model.on("change:degrees", update);
+  model.on("change:mode", update);
+  update();
+  return release;
+}
+
+export default { render };
