@@ -1,0 +1,1 @@
+from .ensemble import Trace as Trace
