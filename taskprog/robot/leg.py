@@ -54,7 +54,10 @@ def _plan(limits: Limits, start: Along, goal: float, pace: float) -> tuple[Traje
         return trajectory, min(max(goal, earliest), 1.0)
     problem.control_interface = ControlInterface.Position
     problem.target_position = [goal]
-    problem.max_velocity, problem.min_velocity = [limits.speed * pace], [-1e-9]
+    top, peak = limits.speed * pace, start.rate + max(start.acceleration, 0) ** 2 / (2 * limits.jerk)
+    if abs(peak / top - 1) < 1e-4:  # exactly on the limit, rounding can make ruckig choose a slow way
+        top = peak * (1 + 1e-6)
+    problem.max_velocity, problem.min_velocity = [top], [-1e-9]
     planner.calculate(problem, trajectory)
     return trajectory, goal
 
