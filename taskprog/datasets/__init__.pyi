@@ -1,3 +1,5 @@
+from .exercises import UI_PRMD_TASKS as UI_PRMD_TASKS
+from .exercises import ui_prmd as ui_prmd
 from .person import SyntheticPerson as SyntheticPerson
 from .person import SyntheticRecording as SyntheticRecording
 from .shifts import KITCHEN_TASKS as KITCHEN_TASKS

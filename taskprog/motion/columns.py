@@ -17,9 +17,9 @@ from .options import UNIT_WORDS
 
 # %% ../../nbs/motion/07_columns.ipynb #a43f499e
 _ROLES = {
-    "time": "time timestamp t times timestamps timespan relativetime elapsed elapsedtime stamp ts epoch unix datetime",
+    "time": "time timestamp t times timestamps timespan relativetime elapsed elapsedtime stamp ts epoch datetime",
     "frame": "frame frameindex frameidx frameid framenumber framenum framenr frameno framecount frames sample",
-    "joint": "joint jointname jointtype jointid jointindex landmark landmarkname landmarkid landmarkindex keypoint marker",
+    "joint": "joint jointname jointtype jointid jointindex landmark landmarkname landmarkid keypoint marker",
     "body": "trackingid bodyid body bodyindex skeletonid skeleton personid userid",
     "person": "person subject participant",
     "cycle": "cycle cycleid cyclenumber cycleindex cycleno repetition rep",
@@ -27,6 +27,7 @@ _ROLES = {
 }
 _STATE = "tracking[_ ]?state|confidence[_ ]?level|confidence|visibility|tracked|status|state|score|conf"
 _FIELD = f"(?P<field>[xyzw]|{_STATE})"
+_NOT_A_POSITION = re.compile(r"(?i)(.*?)[\W_]*(q|ori|rot|euler|angle|vel|acc|colou?r|depth|pixel|image).*")
 _SPELLINGS = [
     re.compile(pattern, re.IGNORECASE | re.DOTALL)
     for pattern in (
@@ -39,7 +40,7 @@ _SPELLINGS = [
 
 def split_unit(name: str) -> tuple[str, str | None]:
     """A column's name without its unit, and the unit: whatever is in brackets, or a known unit as the last word."""
-    if match := re.fullmatch(r"(.*?)[\s_]*[(\[（]\s*(\w+)\s*[)\]）]", name):
+    if match := re.fullmatch(r"(?s)(.*?)[\s_]*[(\[（]\s*(\w+)\s*[)\]）]", name):
         return match[1], UNIT_WORDS.get(match[2].lower(), match[2])
     match = re.fullmatch(r"(.+)[\s_.]([^\W_]+)", name) or re.fullmatch(r"(?i)(.*?(?:stamp|time)|)(\w+)", name)
     if match and match[2].lower() in UNIT_WORDS:
@@ -52,8 +53,7 @@ def _split_field(name: str) -> tuple[str, str, bool] | None:
     for spelling in _SPELLINGS:
         if match := spelling.fullmatch(name):
             bare = re.sub(r"(?i)[_. :/-]*(camera|world)?[_. ]?(position|pos)?$", "", match["joint"])
-            joint = bare if is_known(bare) or letters(bare) in ("", "joint") else match["joint"]
-            return joint, letters(match["field"]), "joined" in match.groupdict()
+            return bare if is_known(bare) else match["joint"], letters(match["field"]), "joined" in match.groupdict()
     return None
 
 # %% ../../nbs/motion/07_columns.ipynb #8e5dc0f1
@@ -94,9 +94,7 @@ def _points(names: Sequence[str]) -> list[Point]:
     points = []
     for (key, _), columns in fields.items():
         joint, absent = spelt[key], [axis for axis in "xyz" if axis not in columns]
-        describes = re.fullmatch(
-            r"(?i)(.*?)[\W_]*(q|quat|ori|rot|euler|angle|vel|acc|colou?r|depth|pixel|image).*", joint
-        )
+        describes = _NOT_A_POSITION.fullmatch(joint)
         body = re.fullmatch(r"(?i)(?:body|person|skeleton|user)[\W_]?(\d+)[\W_]*(.+)", joint)
         joint = body[2] if body else joint
         if absent and len(absent) < 3 and is_known(joint):
@@ -131,13 +129,14 @@ def layout_from_header(header: Sequence[str]) -> Layout:
             matches += [column for column, key in free.items() if key == "date"]
         if matches:
             roles[role] = matches[0]
-    if shared := [point for point in points if letters(point.name) in ("", "joint")]:
-        if "joint" not in roles or len(shared) > 1:
-            raise TaskprogError(
-                "The x, y and z columns do not say which joint they belong to. Name them like HandRight_X, "
-                "or give each joint its own rows and add a column called joint."
-            )
-        points = shared
+    shared = [point for point in points if re.fullmatch("(joint)?(camera|world)?(pos|position)?", letters(point.name))]
+    if shared and "joint" in roles:
+        points = shared[:1]
+    elif any(not point.name for point in points):
+        raise TaskprogError(
+            "The x, y and z columns do not say which joint they belong to. Name them like HandRight_X, "
+            "or give each joint its own rows and add a column called joint."
+        )
     else:
         roles.pop("joint", None)
     if not points:

@@ -105,6 +105,8 @@ def _seconds(cells: pd.Series, times: Floats) -> Floats:
 
 def _listed(path: str | os.PathLike[str], times: Floats, subject: str | None) -> tuple[Floats, list[str]]:
     table = _table(path)
+    if table.empty:
+        raise TaskprogError("The list has a header but no marks. Add a row for each cycle.")
     at = _columns(list(table.columns))
     if subject is not None and "subject" in at and (table.iloc[:, at["subject"]] == subject).any():
         table = table[table.iloc[:, at["subject"]] == subject]

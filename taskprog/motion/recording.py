@@ -71,7 +71,7 @@ def _check_times(times: Floats) -> None:
         before, after = times[stuck[0] : stuck[0] + 2]
         raise TaskprogError(
             f"Time {'stands still' if before == after else 'runs backwards'} at frame {stuck[0] + 1}, "
-            f"from {before:.14g} s to {after:.14g} s. Times must increase: sort the frames or split the recording there."
+            f"from {before:.14g} s to {after:.14g} s. Sort the frames, or split the recording there."
         )
 
 

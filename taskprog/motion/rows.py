@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['unseen', 'blank_zeros', 'choose_bodies', 'rows_of_one_body', 'gather', 'fresh_frames']
 
-# %% ../../nbs/motion/08_rows.ipynb #ca3c8bb4
+# %% ../../nbs/motion/08_rows.ipynb #e8644042
+import re
 from collections.abc import Mapping
 from itertools import pairwise
 
@@ -28,14 +29,17 @@ _SEEN_WORDS = {
 
 def unseen(states: pd.Series) -> Bools:
     """Where a column of tracking states, confidences or visibilities says that the joint was not seen."""
-    if states.dtype.kind not in "fiu":
-        words = {
-            cell: letters(str(cell)).removeprefix("k4abtjointconfidence").removeprefix("trackingstate")
-            for cell in states.unique()
-        }
-        known = states.map({cell: _SEEN_WORDS[word] for cell, word in words.items() if word in _SEEN_WORDS})
-        states = states.astype(object).mask(known.notna(), known)
-    return numbers(states) < 0.5
+    if states.dtype.kind in "fiu":
+        return states.to_numpy() < 0.5
+    cells = states.drop_duplicates()
+    words = cells.map(lambda cell: re.sub("^(k4abtjointconfidence|trackingstate)", "", letters(str(cell))))
+    if (odd := words.str.isalpha() & ~words.isin([*_SEEN_WORDS, "nan"])).any():
+        raise TaskprogError(
+            f"Line {odd.idxmax()} has the tracking state {cells[odd].iloc[0]!r} in column {states.name!r}. "
+            f"Use numbers, or one of {', '.join(_SEEN_WORDS)}."
+        )
+    levels = numbers(cells.astype(object).mask(words.isin(_SEEN_WORDS), words.map(_SEEN_WORDS)))
+    return states.isin(cells[levels < 0.5]).to_numpy()
 
 
 def blank_zeros(positions: Floats) -> None:

@@ -123,7 +123,7 @@ class Sheet:
                 sep=self.separator,
                 decimal=self._decimal_mark(text),
                 names=range(width),
-                dtype=dict.fromkeys(text, object),
+                dtype={column: object for column in text if column < width},
                 na_values={column: [""] if column in text else _MISSING for column in range(width)},
                 keep_default_na=False,
                 skip_blank_lines=False,

@@ -78,7 +78,9 @@ def metres_per_unit(
             "The length unit cannot be told from the body's size. Set units (--units) to one of "
             f"{', '.join(METRES)}, or to metres per unit{hint}."
         )
-    notes["lengths"] = f"in {unit}, " + ("as the file says" if stated else "judged by the body's size")
+    notes["lengths"] = f"in {'inches' if unit == 'in' else unit}, " + (
+        "as the file says" if stated else "judged by the body's size"
+    )
     return METRES[unit]
 
 # %% ../../nbs/motion/06_space.ipynb #84611f96

@@ -31,7 +31,7 @@ def _open(path: str | os.PathLike[str], notes: Notes) -> Sheet:
     if sheet := find_sheet(path, is_header):
         below = sheet.head[0][: len(sheet.header)] if sheet.head else []
         units = [UNIT_WORDS.get(letters(cell)) for cell in below]
-        if not any(units) or any(re.search(r"\d", cell) for cell in below):
+        if not any(below) or any(re.search(r"\d", cell) for cell in below):
             return sheet
         header = [f"{name} ({unit})" if unit else name for name, unit in zip(sheet.header, units)]
         return replace(sheet, header=header + sheet.header[len(units) :], skipped=sheet.skipped + 1)
@@ -125,7 +125,7 @@ def _to_metres(
         up, why = "-y", f"as for {'an Azure Kinect' if azure else 'MediaPipe'}"
     elif trunk not in (None, "y"):
         why += f", though the trunk rises along {trunk}: set up (--up) if the person is upright"
-    if up == "-y" and "Nose" in joints and notes["lengths"].startswith("in m, judged"):
+    if up == "-y" and "Nose" in joints and scale == 1 and not (options.units or layout.length_unit):
         middle = pd.DataFrame(positions[:, joints.index("Nose")]).median()
         if 0 < middle[0] < 1 and 0 < middle[1] < 1 and middle[2] < 0.3:
             notes.warn(

@@ -38,14 +38,13 @@ def _whole_seconds(texts: "pd.Index[str]") -> Floats:
         dates = [
             pd.to_datetime(dated, format="mixed", dayfirst=first, utc=True, errors="coerce") for first in (False, True)
         ]
-    readings = [((date - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(seconds=1)).to_numpy(dtype=float) for date in dates]
+    readings = [(date.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s") for date in dates]
     return min(readings, key=np.ptp)
 
 # %% ../../nbs/motion/05_timing.ipynb #3a2f5bb6
 def stamps(cells: pd.Series) -> tuple[Floats, bool]:
     """A time column as numbers, and whether it held clock times or dates, in which case they are seconds."""
-    first = cells.first_valid_index()
-    if clock := cells.dtype.kind not in "fiu" and first is not None and ":" in str(cells[first]):
+    if clock := cells.dtype.kind not in "fiu" and any(":" in str(cell) for cell in cells.dropna().head(1)):
         codes, distinct = pd.factorize(cells.fillna(""))
         texts, fractions = zip(*(_split_fraction(str(cell).strip()) for cell in distinct))
         seconds, wholes = pd.factorize(pd.Index(texts))
@@ -57,7 +56,7 @@ def stamps(cells: pd.Series) -> tuple[Floats, bool]:
     if len(bad := np.flatnonzero(~np.isfinite(values))):
         cell = cells.iloc[bad[0]]
         raise TaskprogError(
-            f"Line {cells.index[bad[0]]} has {'nothing' if pd.isna(cell) or cell == '' else repr(str(cell)[:40])} in "
+            f"Line {cells.index[bad[0]]} has {'no value' if pd.isna(cell) or cell == '' else repr(str(cell)[:40])} in "
             f"column {cells.name!r}, where a time belongs. Fill it in, or delete the line."
         )
     return values, clock
