@@ -1,3 +1,9 @@
+from .fluency import Difference as Difference
+from .fluency import Fluency as Fluency
+from .fluency import compare_conditions as compare_conditions
+from .fluency import measure_fluency as measure_fluency
 from .protocol import calibrate as calibrate
 from .protocol import evaluate as evaluate
 from .results import Evaluation as Evaluation
+from .study import StudyRow as StudyRow
+from .study import simulate_study as simulate_study

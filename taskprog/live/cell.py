@@ -10,7 +10,7 @@ import math
 import os
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic, Self, TypeVar
 
 from ..errors import TaskprogError
@@ -89,6 +89,7 @@ class Cell:
             raise TaskprogError(f"The clock's speed is {self.clock.speed}, but a real arm needs real time.")
         for pose in auxiliary.poses if auxiliary else ():
             arm.model.pose(pose, "A pose of the auxiliary job")
+        self.method, self.triggers, self.auxiliary = method, tuple(triggers), auxiliary
         self.robot_place = robot_place or RobotPlace()
         self.policies = {name: kind() for name, kind in POLICIES.items()}
         self._threaded = not isinstance(self.clock, SimulatedClock)
@@ -156,20 +157,21 @@ class Cell:
     @property
     def snapshot(self) -> Snapshot:
         """The cell as it is now."""
-        arm, engine = self.arm.state, self._engine
+        engine, arm = self._engine, self.arm.state if self.arm.connected else None
+        running = self._supervisor.state == CellState.RUNNING
         return Snapshot(
             time=self.clock(),
             state=self._supervisor.state,
-            message=self._supervisor.message or engine.problem,
+            message=self._supervisor.message or (engine.problem if running else ""),
             source_state=self.source.state,
             pose=engine.pose.copy(),
             estimate=self._watcher.estimate,
             traces=self._watcher.tracker.traces,
             ready=self._conductor.cycle.ready is not None,
-            angles=arm.joints.copy(),
-            gripper=arm.gripper,
-            holding=arm.holding,
-            position=arm.position,
+            angles=(arm.joints if arm else self.arm.model.home).copy(),
+            gripper=arm.gripper if arm else 0.0,
+            holding=arm.holding if arm else False,
+            position=arm.position if arm else 0.0,
             handovers=tuple(engine.handovers.copy()),
             lesson=engine.lesson,
             timing=self._loop.timing,
@@ -246,11 +248,20 @@ class Cell:
             raise TaskprogError("Only a connected cell on a SimulatedClock can be stepped. Use run() or start().")
         self._loop.step()
 
-    def run(self, seconds: float = math.inf, handovers: int | None = None) -> tuple[Handover, ...]:
+    def run(
+        self,
+        seconds: float = math.inf,
+        handovers: int | None = None,
+        *,
+        on_handover: Callable[[Handover], object] | None = None,
+    ) -> tuple[Handover, ...]:
         """Run for `seconds`, for so many `handovers`, or until the cell pauses or stops; return the handovers made.
 
         It connects, and enables a simulated arm that has not been stopped. A real arm needs `enable()` first.
+        `on_handover` is called with each handover as it is made. The cell is left paused.
         """
+        if not seconds > 0 or (handovers is not None and handovers < 1):
+            raise TaskprogError(f"The run is to last {seconds} s and {handovers} handovers; give positive limits.")
         self.connect()
         if self._supervisor.state == CellState.CONNECTED and isinstance(self.arm, SimulatedArm):
             self.enable()
@@ -266,7 +277,9 @@ class Cell:
                     self._loop.step()
                 if recent and recent[-1] is not last:
                     made.append(last := recent[-1])
-        except KeyboardInterrupt as error:
+                    if on_handover:
+                        on_handover(last)
+        except BaseException as error:
             self._engine.fail(error)
             raise
         self.pause()

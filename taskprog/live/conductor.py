@@ -37,6 +37,8 @@ class Cycle:
     approached: float | None = None
     arrived: float | None = None
     released: float | None = None
+    arm_busy: float = 0.0
+    both_busy: float = 0.0
     wanted: bool = False
     interrupted: bool = False
 
@@ -63,10 +65,12 @@ class Conductor:
         self.cycle, self._count = Cycle(0, 0.0), 0
         self._pose = np.full((len(watcher.joints), 3), np.nan)
         self._job_pose: int | None = None
+        self._advanced = 0.0
+        self._to_go: tuple[tuple[float, float] | None, float] = None, 0.0
 
     def restart(self) -> None:
         """Drop the cycle under way, and begin by fetching a first object."""
-        self.cycle = Cycle(0, 0.0)
+        self.cycle, self._to_go = Cycle(0, 0.0), (None, 0.0)
         self.watcher.begin()
 
     def see(self, frame: Frame) -> None:
@@ -98,7 +102,7 @@ class Conductor:
         else:
             elapsed = now - cycle.started
             overdue = bool(self.pulls) and not self.poses and elapsed > _OVERDUE * self._longest_task()
-            situation = Situation(estimate, self._pose, elapsed, state.position, self.arm.time_to(1.0), overdue)
+            situation = Situation(estimate, self._pose, elapsed, state.position, self._time_to_go(state), overdue)
             if self.auxiliary and self._works(self.auxiliary, situation):
                 return None
             target = self.policy.target(situation)
@@ -114,7 +118,10 @@ class Conductor:
 
     def advance(self, now: float, state: ArmState, *, running: bool) -> None:
         """Note how far the arm has come, and release the object when it is wanted."""
-        cycle = self.cycle
+        cycle, step, self._advanced = self.cycle, now - self._advanced, now
+        if not state.at_rest or state.phase in ("collecting", "releasing"):
+            cycle.arm_busy += step
+            cycle.both_busy += step if cycle.ready is None else 0.0
         if cycle.approached is None and state.position > STAGING + 1e-6:
             cycle.approached = now
         if cycle.arrived is None and state.at_handover:
@@ -138,7 +145,8 @@ class Conductor:
             released = now if cycle.released is None else cycle.released  # it may have been tugged out
             crossing = self.arm.path.approach / self.arm.speed if self.arm.path else 0.0
             events = cycle.started, cycle.ready, cycle.approached, cycle.arrived, released, now
-            handover = Handover(cycle.number, *events, crossing, estimate.task if estimate else None, cycle.interrupted)
+            facts = self.policy.name, estimate.task if estimate else None, cycle.interrupted
+            handover = Handover(cycle.number, *events, crossing, cycle.arm_busy, cycle.both_busy, *facts)
             end = released if cycle.ready is None else cycle.ready
             late = 0 <= end - cycle.arrived < REACH
             trim = cycle.ready is None or (late and cycle.ready == cycle.called)
@@ -153,6 +161,13 @@ class Conductor:
         for trigger in self.poses:
             trigger.reset(inside=True)
         return handover
+
+    def _time_to_go(self, state: ArmState) -> float:
+        """The arm waits for most of a cycle, and all that while the answer stays the same."""
+        place = (state.position, self.arm.speed) if state.at_rest and state.phase == "travelling" else None
+        if place is None or place != self._to_go[0]:
+            self._to_go = place, self.arm.time_to(1.0)
+        return self._to_go[1]
 
     def _longest_task(self) -> float:
         return max((task.duration for task in self.watcher.library.tasks.values()), default=0.0)

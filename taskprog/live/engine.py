@@ -52,10 +52,7 @@ class Engine:
         self.watcher.warm_up()
         cleanup.callback(self._finish)
         if log is not None:
-            method = self.watcher.tracker.method
-            self.log = Log(
-                log, self.source.joints, policy=self.conductor.policy.name, method=method, arm=repr(self.arm)
-            )
+            self.log = Log(log, self.source.joints, method=self.watcher.tracker.method, arm=repr(self.arm))
         cleanup.enter_context(self.source.open(self.clock))
         cleanup.enter_context(self.arm)
         self.arm.stop("Not enabled yet.")

@@ -15,7 +15,8 @@ class Handover:
 
     The cycle `started` when the last object was taken. The arm entered the final approach at `approached`, which takes
     `crossing` seconds at full speed, and the gripper began to open at `released`. `ready` is None without a ready
-    signal. `interrupted` says that the cell was paused or stopped on the way, so the waits are no fair measure.
+    signal. The arm moved or gripped for `arm_busy` seconds, `both_busy` of them before the person was ready. `task` is
+    the tracker's last guess. `interrupted` says that the cell paused or stopped, so the waits are no fair measure.
     """
 
     number: int
@@ -26,6 +27,9 @@ class Handover:
     released: float
     taken: float
     crossing: float
+    arm_busy: float = 0.0
+    both_busy: float = 0.0
+    policy: str = ""
     task: str | None = None
     interrupted: bool = False
 

@@ -43,10 +43,12 @@ class Log:
         """Write a record of the type `kind`."""
         self._write({"type": kind, **facts})
 
-    def frame(self, frame: Frame, estimate: Estimate | None, position: float) -> None:
+    def frame(self, frame: Frame, estimate: Estimate | None = None, position: float | None = None) -> None:
         """Write a frame, with the estimate that it led to and the arm's position on the path."""
         pose = [None if value != value else value for value in frame.pose.round(4).ravel().tolist()]
-        record = {"type": "frame", "time": frame.time, "pose": pose, "arm": round(position, 4)}
+        record: dict[str, object] = {"type": "frame", "time": frame.time, "pose": pose}
+        if position is not None:
+            record["arm"] = round(position, 4)
         if estimate is not None:
             record |= {
                 "progress": round(estimate.progress, 4),
@@ -87,6 +89,7 @@ def read_handovers(path: str | os.PathLike[str]) -> list[Handover]:
             Handover(
                 number=int(record["number"]),
                 ready=None if record["ready"] is None else float(record["ready"]),
+                policy=str(record["policy"]),
                 task=record["task"],
                 interrupted=bool(record["interrupted"]),
                 **{name: float(record[name]) for name in times},

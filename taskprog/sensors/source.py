@@ -40,7 +40,7 @@ class Frame:
     @property
     def seen(self) -> bool:
         """Whether anybody is in the frame."""
-        return not np.isnan(self.pose).all()
+        return not (math.isnan(self.pose.item(0)) and np.isnan(self.pose).all())
 
 # %% ../../nbs/sensors/01_source.ipynb #6d985ef1
 class Source(ABC):
