@@ -58,4 +58,4 @@ def lab(
             f"--LabApp.app_settings_dir={settings}",
             f"--LabApp.default_url=/lab/tree/{first.name}",
         ]
-        LabApp.launch_instance([*places, *OFFLINE, *(options or [])])
+        LabApp.launch_instance([*places, *OFFLINE, *(options or [])])  # type: ignore[no-untyped-call]

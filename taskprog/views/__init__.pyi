@@ -1,4 +1,6 @@
 from .cockpit import Cockpit as Cockpit
+from .evaluation_plots import plot_calibration as plot_calibration
+from .evaluation_plots import plot_evaluation as plot_evaluation
 from .inspector import Inspector as Inspector
 from .intent_explorer import IntentExplorer as IntentExplorer
 from .intent_plots import plot_pattern_tree as plot_pattern_tree
@@ -6,3 +8,4 @@ from .intent_plots import plot_windows as plot_windows
 from .player import Player as Player
 from .preview import PathPreview as PathPreview
 from .recorder import Recorder as Recorder
+from .study_plots import plot_waiting as plot_waiting

@@ -60,7 +60,7 @@ def _limits(marks: Sequence[Mark], axis: str, margin: float) -> Limits:
 
 # %% ../../nbs/views/01_canvas.ipynb #7f7681eb
 class Chart(anywidget.AnyWidget):
-    """Marks on labelled axes, with a vertical `cursor`.
+    """Marks on labelled axes, with a vertical `cursor`. If x is `counting`, only whole numbers are labelled.
 
     A click or drag calls `on_point(x)`. Dropping one of the handles given to `draw` calls `on_drop(index, x)`.
     """
@@ -69,6 +69,7 @@ class Chart(anywidget.AnyWidget):
     title = traitlets.Unicode().tag(sync=True)
     height = traitlets.Int().tag(sync=True)
     interactive = traitlets.Bool().tag(sync=True)
+    counting = traitlets.Bool().tag(sync=True)
     scene = traitlets.Dict().tag(sync=True)
     cursor = traitlets.Float(None, allow_none=True).tag(sync=True)
 
@@ -79,10 +80,11 @@ class Chart(anywidget.AnyWidget):
         y_label: str = "",
         *,
         height: int = 170,
+        counting: bool = False,
         on_point: Callable[[float], object] | None = None,
         on_drop: Callable[[int, float], object] | None = None,
     ) -> None:
-        super().__init__(title=title, height=height, interactive=on_point is not None)
+        super().__init__(title=title, height=height, counting=counting, interactive=on_point is not None)
         self.x_label, self.y_label, self._on_point, self._on_drop = x_label, y_label, on_point, on_drop
         self.on_msg(self._pointed)
         self.draw([])
@@ -115,7 +117,7 @@ class Chart(anywidget.AnyWidget):
 
 # %% ../../nbs/views/01_canvas.ipynb #168d0699
 def shape(
-    kind: Literal["line", "dots"],
+    kind: Literal["line", "dots", "post"],
     points: ArrayLike,
     colour: str | None = None,
     *,
@@ -124,7 +126,7 @@ def shape(
     opacity: float = 1,
     dashed: bool = False,
 ) -> Mark:
-    "A mark on a stage, through `points` (n, 3) in metres."
+    "A mark on a stage, through `points` (n, 3) in metres. A post joins one point to the floor."
     look = {"colour": colour, "label": label, "size": size, "opacity": opacity, "dashed": dashed}
     return {"kind": kind, "points": _packed(points), **look}
 
@@ -154,8 +156,9 @@ def skeleton(pose: Floats, joints: Sequence[str], colour: str = PERSON, label: s
 
 def robot(links: Floats, holding: bool = False, label: str = "") -> list[Mark]:
     "The marks that draw an arm through its links' positions, from the base to the tool."
-    held = [shape("dots", links[-1], size=7)] if holding else []
-    return [shape("line", links, ROBOT, size=8, label=label), shape("dots", links[:-1], size=2, opacity=0.6), *held]
+    held = [shape("dots", links[-1], size=6)] if holding else []
+    arm = [shape("line", links, ROBOT, size=7, label=label), shape("dots", links[:-1], size=1.5, opacity=0.5)]
+    return [shape("post", links[0], size=12, opacity=0.15), *arm, *held]
 
 
 class Stage(anywidget.AnyWidget):

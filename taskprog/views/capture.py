@@ -66,6 +66,7 @@ class Capture:
         self.source, self._guard, self._on_end = source, guard, on_end
         self.pose: Floats = np.full((len(source.joints), 3), np.nan)
         self.marks: Marks | None = None
+        self.failed = False  # whether the last attempt to open the source did
         self._frames: list[Frame] = []
         self._begins: float | None = None
         self._lock, self._closing = threading.RLock(), threading.Event()
@@ -90,7 +91,9 @@ class Capture:
     def open(self) -> None:
         with self._lock:
             if not self.is_open:
+                self.failed = True
                 self.source.open(self.source.clock)
+                self.failed = False
                 self._closing.clear()
                 self._thread = threading.Thread(target=self._guard(self._run), name="taskprog capture", daemon=True)
                 self._thread.start()

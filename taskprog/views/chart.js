@@ -2,9 +2,10 @@
 
 const GRIP = 7; // How near a handle the pointer must be to take it, in pixels.
 
-function drawAxes(context, scene, frame, theme) {
+function drawAxes(context, scene, frame, theme, counting) {
   const { left, right, top, bottom, toX, toY } = frame;
-  for (const x of ticks(...scene.x, (right - left) / 70)) {
+  for (const x of ticks(...scene.x, (right - left) / (counting ? 30 : 70))) {
+    if (counting && x % 1) continue;
     stroke(context, [[toX(x), top], [toX(x), bottom + 3]], theme.line);
     write(context, x, toX(x), bottom + 11, theme.faint);
   }
@@ -63,7 +64,7 @@ function render({ model, el }) {
       toY: (y) => bottom - ((y - y0) / (y1 - y0)) * (bottom - top),
       fromX: (pixel) => x0 + Math.min(Math.max((pixel - left) / (right - left), 0), 1) * (x1 - x0),
     };
-    drawAxes(context, scene, frame, theme);
+    drawAxes(context, scene, frame, theme, model.get("counting"));
     context.save();
     context.beginPath();
     context.rect(left - 2, top - 2, right - left + 4, bottom - top + 4);
@@ -97,6 +98,7 @@ function render({ model, el }) {
   if (model.get("interactive")) {
     canvas.onpointermove = move;
     canvas.onpointerdown = (event) => {
+      document.activeElement.blur(); // What was being typed belongs to the cursor's old place.
       canvas.setPointerCapture(event.pointerId);
       drag = { handle: handleAt(event.offsetX), from: event.offsetX };
       move(event);

@@ -22,7 +22,7 @@ from ..robot.path import Path
 from ..robot.simulated import SimulatedArm
 from ..sensors.replay import Replay
 from ..sensors.source import Source
-from .markup import column, row, span, styled, tabs, text, tracking_badge
+from .markup import choose, column, row, span, styled, tabs, text, tracking_badge
 from .monitor import Monitor
 from .shelf import LibraryLike, Shelf, example_library
 from .teacher import Teacher
@@ -146,6 +146,13 @@ class Cockpit(View):
             self.cell.close()
         self._ui.say("")
 
+    def _shown(self) -> None:
+        "Catch up with settings that were changed in code."
+        self._speed.value, self._learning.value = self.cell.speed, self.cell.learning
+        policy = self.cell.policy.name
+        choose(self._policy, list(self.cell.policies))
+        self._policy.value = policy
+
     def _frame(self) -> None:
         self.cell.heartbeat(self._patience)
         now = self.cell.snapshot
@@ -174,10 +181,10 @@ class Cockpit(View):
         why = "The page was closed." if self._page.gone else "The controls stopped answering."
         if self.cell.snapshot.state in _ARMED:
             self.cell.stop(why)
-            self._ui.say(f"{why} So the arm was stopped.", "warn")
         self.cell.heartbeat(None)
-        if self._page.gone and self._own_cell:
+        if self._page.gone and self._own_cell and self.cell.snapshot.state != CellState.DISCONNECTED:
             self.cell.close()
+            self._ui.say(f"{why} So the arm was stopped, and the devices were let go.", "warn")
         self._show_controls(self.cell.snapshot)
 
     def _release(self) -> None:

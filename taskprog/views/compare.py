@@ -26,8 +26,8 @@ class CostsPanel:
 
     def __init__(self) -> None:
         self._matrix, self._verdict = text(), text()
-        self._groups = Chart("If every example were taught afresh", "example", height=200)
-        hint = text("From each row's first example to each column's task. Darker is closer.", look="hint")
+        self._groups = Chart("If every example were taught afresh", "example", height=200, counting=True)
+        hint = text("From each row's first example to each column's task. Bluer is closer.", look="hint")
         costs = card(text("Costs between tasks", look="title"), self._matrix, hint)
         self.widget = grid(costs, card(self._groups, self._verdict))
 
@@ -38,7 +38,9 @@ class CostsPanel:
             [
                 "–"
                 if i == j
-                else span(f"{cost:.3g}", " alike" * (cost <= limit), look="shade", share=0.6 * limit / max(cost, limit))
+                else span(
+                    f"{cost:#.3g}", " alike" * (cost <= limit), look="shade", share=0.6 * limit / max(cost, limit)
+                )
                 for j, cost in enumerate(costs)
             ]
             for i, costs in enumerate(cost_matrix(library).tolist())
@@ -67,7 +69,7 @@ class AlignmentPanel:
         self._stages = [Stage(which, height=240) for which in ("First", "Second")]
         self._chart = Chart("Alignment", "first (s)", "second (s)", height=240, on_point=self._scrubber.seek)
         for menu in self._menus:
-            ui.on_change(menu, lambda _: self._examples and self._draw())
+            ui.on_change(menu, lambda _: self._draw() if self._examples else None)
         cards = styled(grid(*map(card, [*self._stages, self._chart])), "thirds")
         self.widget = column(row(*self._menus), cards, self._scrubber.widget)
 

@@ -64,7 +64,7 @@ class Editor:
         self._chosen: int | None = None
         self._stage.fit(take.frames.positions)
         self._scrubber.cover(take.frames.duration)
-        self._scrubber.seek(0)
+        self._scrubber.seek(self._times[take.cycles[0].start] + 0.05 if take.cycles else 0)
         self.refresh()
 
     def mark(self) -> None:

@@ -41,7 +41,9 @@ class EstimatePanel:
 
     def __init__(self) -> None:
         self._progress, self._remaining, self._tasks = text(), text(), text()
-        self.figures = card(row(styled(self._progress, "grow"), styled(self._remaining, "grow")), self._tasks)
+        self.figures = card(
+            styled(row(styled(self._progress, "grow"), styled(self._remaining, "grow")), "top"), self._tasks
+        )
         self._course = Chart("Progress", "time (s)", "progress (%)", height=140)
         self._left = Chart("Remaining time", "time (s)", "remaining (s)", height=140)
         self._traces = {
@@ -63,7 +65,8 @@ class EstimatePanel:
         progress = f"{estimate.progress:.0%}" if reading else "–"
         self._progress.value = lines(span("Progress", look="hint"), span(progress, look="figure"), meter)
         known = reading is not None and bool(colours)
-        interval = f"likely {reading.low:.1f} to {reading.high:.1f} s" if reading and known else "no estimate"
+        spread = reading is not None and reading.low < reading.high
+        interval = f"likely {reading.low:.1f} to {reading.high:.1f} s" if reading and known and spread else ""
         remaining = span(f"{estimate.remaining:.1f} s" if known else "–", look="figure")
         self._remaining.value = lines(span("Remaining", look="hint"), remaining, span(interval, look="hint"))
         shares = [(name, share, colours[name]) for name, share in estimate.probabilities.items()]

@@ -59,7 +59,8 @@ class Inspector(View):
         sliders = self._settings
         pages = {
             "Task": column(
-                row(self._task, self._example, sliders["neighbours"], sliders["clusters"]), self._task_panel.widget
+                row(*[self._task] * bool(panel), self._example, sliders["neighbours"], sliders["clusters"]),
+                self._task_panel.widget,
             ),
             "Costs": column(row(sliders["threshold"]), self._costs.widget),
             "Alignment": self._alignment.widget,
@@ -80,23 +81,23 @@ class Inspector(View):
 
     def _control(self, control: widgets.ValueWidget, action: Callable[..., object]) -> widgets.ValueWidget:
         "The control, which acts on what the user chooses but not on what `_draw` fills in."
-        return self._ui.on_change(control, lambda new: self._filling or self._ui.later(lambda: action(new)))
+        return self._ui.on_change(control, lambda new: None if self._filling else self._ui.later(lambda: action(new)))
 
     def _setter(self, name: str) -> Callable[[float], None]:
         return lambda value: self._change(lambda library: library.configure(**{name: value}))  # type: ignore[arg-type]
 
     def _overview(self) -> widgets.Widget:
         ui = self._ui
-        self._list, self._chosen, self._other = text(), text(), widgets.Dropdown()
+        self._list, self._other = text(), widgets.Dropdown(description="Duplicate")
         self._name = widgets.Text(placeholder="new name")
-        self._file = widgets.Text(str(self._shelf.file or "cell.taskprog"))
+        self._file = widgets.Text("cell.taskprog", description="File")
         self._rename_button = ui.button("Rename", lambda: self._edit(TaskLibrary.rename, self._name.value.strip()))
-        self._merge_button = ui.button("Merge into it", lambda: self._edit(TaskLibrary.merge, self._other.value))
+        self._merge_button = ui.button("Merge into the task", lambda: self._edit(TaskLibrary.merge, self._other.value))
         self._remove_button = ui.button("Remove", lambda: self._edit(TaskLibrary.remove))
         saving = row(self._file, ui.button("Save library", self._save))
         show(saving, self._shelf.file is None)
-        edits = row(self._name, self._rename_button, self._remove_button), row(self._other, self._merge_button)
-        return grid(card(text("Tasks", look="title"), self._list), card(self._chosen, *edits, saving))
+        edits = row(self._task, self._remove_button), row(self._name, self._rename_button)
+        return grid(card(self._list, saving), card(*edits, row(self._other, self._merge_button)))
 
     def _edit(self, method: Callable[..., None], *arguments: str) -> None:
         task = self._task.value
@@ -167,7 +168,6 @@ class Inspector(View):
         self._merge_button.disabled = self._other.disabled = len(draft) < 2
         for setting, slider in self._settings.items():
             slider.value = getattr(draft, setting)
-        self._chosen.value = span(name, look="key title", colour=colours[name])
         rows = [
             (span(task.name, look="key", colour=colours[task.name]), task.count, f"{task.duration:.1f}")
             for task in draft.tasks.values()

@@ -79,7 +79,7 @@ def grid(*children: widgets.Widget) -> widgets.Box:
 
 
 def tabs(pages: dict[str, widgets.Widget]) -> widgets.Tab:
-    return widgets.Tab(list(pages.values()), titles=list(pages))
+    return styled(widgets.Tab(list(pages.values()), titles=list(pages)), "tabs")
 
 
 def choose(menu: widgets.Dropdown, options: Sequence[str]) -> str:

@@ -17,11 +17,11 @@ from ..live.snapshot import Snapshot
 from ..robot.path import Path
 from .canvas import Chart, Mark, Stage, mark, robot, shape, skeleton
 from .estimate_panel import EstimatePanel, Reading
-from .markup import Html, card, column, grid, span, text
+from .markup import Html, card, column, grid, lines, span, text
 from .style import GREY, PERSON, ROBOT
 
-# %% ../../nbs/views/22_monitor.ipynb #da0c3d8d
-_BARS = 12
+# %% ../../nbs/views/22_monitor.ipynb #17a09836
+_BARS = 8
 
 
 def wait_marks(handovers: Sequence[Handover]) -> list[Mark]:
@@ -42,8 +42,8 @@ def wait_words(handovers: Sequence[Handover]) -> Html:
     person = "the person's wait is unknown" if last.user_wait is None else f"the person waited {last.user_wait:.1f} s"
     waits = {"person": [h.user_wait for h in fair if h.user_wait is not None], "robot": [h.robot_wait for h in fair]}
     means = ", ".join(f"{who} {fmean(seconds):.1f} s" for who, seconds in waits.items() if seconds)
-    words = f"Handover {last.number}: {person}, the robot waited {last.robot_wait:.1f} s."
-    return span(words, f" Mean: {means}." if means else "", look="hint")
+    words = f"Handover {last.number}: {person}, the robot {last.robot_wait:.1f} s."
+    return span(lines(words, f"Mean: {means}." if means else ""), look="hint")
 
 
 class Monitor:
@@ -52,7 +52,7 @@ class Monitor:
     def __init__(self, cell: Cell) -> None:
         self._cell, self._frames = cell, 0
         self._stage, self._estimate, self._lesson = Stage("The cell", height=330), EstimatePanel(), text()
-        self._waits, self._summary = Chart("Waiting", "handover", "wait (s)", height=115), text()
+        self._waits, self._summary = Chart("Waiting", "handover", "wait (s)", height=115, counting=True), text()
         self._readings: list[Reading] = []
         self._began: float | None = None
         self._handovers: tuple[Handover, ...] | None = None
@@ -69,7 +69,7 @@ class Monitor:
         self._stage.draw([*skeleton(now.pose, cell.source.joints, label="person"), *arm, self._track[1]])
         if self._frames % 3 == 0:
             self._show_figures(now)
-        elif self._frames % 3 == 1:
+        elif self._frames % 6 == 1:
             self._estimate.chart(self._readings)
         self._frames += 1
 
@@ -77,7 +77,9 @@ class Monitor:
         if self._handovers != now.handovers[-1:]:
             self._handovers, self._began = now.handovers[-1:], None
             first = now.handovers[-_BARS:][0].number if now.handovers else 1
-            self._waits.draw(wait_marks(now.handovers[-_BARS:]), x=(first - 0.6, first + _BARS - 0.4))
+            longest = max((max(h.user_wait or 0, h.robot_wait) for h in now.handovers[-_BARS:]), default=0)
+            limits = (first - 0.6, first + _BARS - 0.4), (0, 2 * (longest // 2 + 1))
+            self._waits.draw(wait_marks(now.handovers[-_BARS:]), x=limits[0], y=limits[1])
             self._summary.value = wait_words(now.handovers)
         if lesson := now.lesson:
             filed = "a new task" if lesson.is_new else "another example of"

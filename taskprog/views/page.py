@@ -59,11 +59,15 @@ class Page(anywidget.AnyWidget):
         return time.monotonic() - self._echoed < self._patience
 
     def halt(self) -> None:
-        "End the threads, as when the page is closed."
-        self._echoed = -float("inf")
-        self._silent.set()
+        "Stop listening, and end the threads."
+        self.on_msg(self._received, remove=True)
+        self._fall_silent()
         for thread in self._threads:
             thread.join()
+
+    def _fall_silent(self) -> None:
+        self._echoed = -float("inf")
+        self._silent.set()
 
     def _received(self, _: object, message: dict[str, Any], _buffers: object) -> None:
         match message["event"]:
@@ -74,7 +78,7 @@ class Page(anywidget.AnyWidget):
                 self._ping()
             case "gone":
                 self.gone = True
-                self.halt()
+                self._fall_silent()
                 self._ping()  # The view may be open in a second place.
             case "echo":
                 self._echoed = max(self._echoed, message["ping"])
@@ -109,5 +113,6 @@ class Page(anywidget.AnyWidget):
     def _animate(self, silent: threading.Event) -> None:
         due = time.monotonic()
         while not silent.wait(due - time.monotonic()):
-            self._on_frame()
+            if time.monotonic() - self._echoed < 2 * PING:
+                self._on_frame()
             due = max(due + 1 / self._rate, time.monotonic())

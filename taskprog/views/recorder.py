@@ -11,6 +11,7 @@ import os
 from datetime import datetime
 from pathlib import Path
 from typing import ClassVar
+from weakref import WeakSet
 
 import ipywidgets as widgets
 
@@ -44,7 +45,7 @@ class Recorder(View):
     replayed. `library` is a `TaskLibrary`, or a file that is written after each lesson. Takes are kept in `folder`.
     """
 
-    _reading: ClassVar["Recorder | None"] = None  # the one that last opened a sensor
+    _on_pages: ClassVar["WeakSet[Recorder]"] = WeakSet()
 
     def __init__(
         self,
@@ -55,9 +56,7 @@ class Recorder(View):
     ) -> None:
         self._shelf, self._folder = Shelf(TaskLibrary() if library is None else library), Path(folder)
         given = read_recording(source) if isinstance(source, str | os.PathLike) else source
-        sensor = (
-            Replay(mailroom(repeats=2)) if given is None else Replay(given) if isinstance(given, Recording) else given
-        )
+        sensor = Replay(given) if isinstance(given, Recording) else given or Replay(mailroom(repeats=2), loop=True)
         if not isinstance(sensor, Source):
             raise TaskprogError(f"Cannot record from {source!r:.60}. Give a source, a recording or a file name.")
         super().__init__("Recorder", rate=30, keys={"m": self._mark, "z": self._undo})
@@ -94,8 +93,8 @@ class Recorder(View):
         return grid(card(self._stage), controls)
 
     def _edit_tab(self) -> widgets.Widget:
-        self._file = widgets.Combobox("shift.npz", description="Recording")
-        self._library_file = widgets.Text(str(self._shelf.file or "cell.taskprog"), description="Library")
+        self._file = widgets.Combobox(placeholder="such as shift.npz", description="Recording")
+        self._library_file = widgets.Text("cell.taskprog", description="Library")
         self._timeline = column(text("Record a take, or open a recording.", look="hint"))
         self._teach_button = self._ui.button("Teach the library", self._teach, look="primary")
         self._save_button = self._ui.button(
@@ -112,18 +111,23 @@ class Recorder(View):
             self._ui.later(self._follow_tab)
 
     def _follow_tab(self) -> None:
-        if self._tabs.selected_index == _RECORD:
-            self._take_sensor()
-        elif not self._capture.marks:
-            self._capture.close()
+        if self not in self._on_pages:
+            self._succeed_others()
         files = (*Path().glob("*.npz"), *Path().glob("*.csv"), *sorted(self._folder.glob("*.npz"), reverse=True))
         self._file.options = [str(file) for file in files]
+        if self._tabs.selected_index == _EDIT and not self._capture.marks:
+            self._capture.close()
+        elif not self._capture.failed:  # A missing sensor takes seconds to say so; only Start asks it again.
+            self._capture.open()
 
-    def _take_sensor(self) -> None:
-        earlier, Recorder._reading = Recorder._reading, self
-        if earlier and earlier is not self:
-            earlier._release()
-        self._capture.open()
+    def _succeed_others(self) -> None:
+        "Close the recorders that have the same source, and end the takes of those that have lost their page."
+        for other in list(self._on_pages):
+            if other._capture.source is self._capture.source:
+                other.close()
+            elif other._capture.marks and not other._page.answering:
+                other._finish()
+        self._on_pages.add(self)
 
     def _frame(self) -> None:
         capture = self._capture
@@ -141,7 +145,6 @@ class Recorder(View):
 
     def _start(self) -> None:
         if not self._capture.marks:
-            self._take_sensor()
             self._backup = self._folder / f"take-{datetime.now():%Y%m%d-%H%M%S}.npz"
             self._capture.start(self._countdown.value, self._by_pose.value)
             self._frame()
@@ -181,10 +184,12 @@ class Recorder(View):
         return self._editor.take
 
     def _open(self) -> None:
+        if not self._file.value.strip():
+            raise TaskprogError("There is no file name. Type or pick one under Recording, then press Open.")
         take = Take(read_recording(Path(self._file.value.strip()).expanduser()))
         self._keep()
         self._edit(take)
-        self._ui.say("")
+        self._ui.say(f"Opened {self._file.value}: {take.frames.duration:.1f} s, {len(take.frames.joints)} joints.")
 
     def _teach(self) -> None:
         take = self._take()
@@ -218,6 +223,10 @@ class Recorder(View):
         self._keep()
 
     def _release(self) -> None:
+        self._on_pages.discard(self)
+        self._finish()
+
+    def _finish(self) -> None:
         self._capture.close()
         if self._capture.marks:
             self._stop()

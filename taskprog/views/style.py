@@ -16,9 +16,9 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-# %% ../../nbs/views/00_style.ipynb #9db47905
-TASKS = ("#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6", "#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd")
-STATES = ("#44aa99", "#cc6677", "#ddcc77", "#aa4499", "#88ccee", "#117733", "#999933", "#882255")
+# %% ../../nbs/views/00_style.ipynb #1f01133f
+TASKS = ("#aa4499", "#44aa99", "#999933", "#cc6677", "#88ccee", "#117733", "#ddcc77", "#882255")
+STATES = ("#3f90da", "#ffa90e", "#bd1f01", "#92dadd", "#832db6", "#a96b59", "#e76300", "#b9ac70", "#717581", "#94a4a2")
 BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a8f98"
 PERSON, ROBOT, TRUTH = BLUE, ORANGE, "#222222"
 METHODS = {"bayes": BLUE, "rpknn": RED, "knn": PINK, "dtw": GREEN, "clock": GREY}
@@ -54,7 +54,7 @@ def figure(
     drawing = _Figure(figsize=size, dpi=80, layout="constrained")
     axes = drawing.subplots(rows, columns, **options)
     for panel in drawing.axes:
-        panel.set_prop_cycle(color=TASKS)
+        panel.set_prop_cycle(color=[BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY])
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(color=GREY, alpha=0.2)
         panel.set_axisbelow(True)

@@ -47,7 +47,7 @@ def reasons(candidates: Sequence[Candidate]) -> Html:
 def _hill(x: Floats, y: Floats, state: int) -> list[Mark]:
     colour = state_colour(state)
     area = mark("area", np.r_[x[0], x, x[-1]], np.r_[0, y, 0], colour, opacity=0.2)
-    return [area, mark("line", x, y, colour, label=f"state {state + 1}")]
+    return [area, mark("line", x, y, colour, label=str(state + 1))]
 
 # %% ../../nbs/views/14_task_panel.ipynb #0b267cc8
 class TaskPanel:
@@ -57,22 +57,21 @@ class TaskPanel:
         self._scrubber = Scrubber(ui.guarded(self._seek))
         seek = self._scrubber.seek
         self._stage, self._why, self._visits = Stage("Pose", height=190), text(), text()
-        self._features = Chart("Features", "time (s)", "distance / its peak", height=190, on_point=seek)
+        self._features = Chart("Features, each from 0 to its peak", "time (s)", height=230, on_point=seek)
         self._basis = Chart("Laplacian basis", "time (s)", "basis value", on_point=seek)
-        self._states = Chart("States", "basis value", "density")
+        self._states = Chart("States", "basis value", "density / its peak")
         self._rayleigh = Chart("Mixed Rayleigh", "time (s)", "density (1/s)", on_point=seek)
         self._path = Chart("Path", "time (s)", height=95, on_point=seek)
-        why = column(text("Why these features", look="title"), self._why)
-        pieces = {
-            "features": [self._features, why],
-            "states": [self._basis, self._states],
-            "rayleigh": [self._basis, self._rayleigh],
-            None: [self._features, why, self._basis, self._states, self._rayleigh],
+        features, basis, states, rayleigh = map(card, (self._features, self._basis, self._states, self._rayleigh))
+        path, why = card(self._path, self._visits), card(text("Why these features", look="title"), self._why)
+        self.parts = (styled(features, "wide"), basis, states, rayleigh, path, why)
+        beside, below = {
+            "features": ([features], [why]),
+            "states": ([basis, states], [path]),
+            "rayleigh": ([basis, rayleigh], [path]),
+            None: ([features, basis, states, rayleigh], [path, why]),
         }[part]
-        cards = styled(grid(*map(card, [self._stage, *pieces])), "thirds")
-        path = [] if part == "features" else [self._path, self._visits]
-        self.widget = column(cards, card(self._scrubber.widget, *path))
-        self.parts = (self._features, why, self._basis, self._states, self._rayleigh, self._path, self._visits)
+        self.widget = column(self._scrubber.widget, styled(grid(card(self._stage), *beside), "thirds"), *below)
 
     def show(self, task: Task, index: int) -> None:
         "Draw the task's `index`-th example."
@@ -85,14 +84,16 @@ class TaskPanel:
         self._shown = model, example, times, basis, labels
         self._stage.fit(example.positions)
         kinds = [c.kind for c in model.features.candidates if c.selected]
-        signals = zip(model.signals[at].T, kinds)
-        self._features.draw([mark("line", times, y, _KINDS[kind], label=kind, size=1.3) for y, kind in signals])
+        lanes = (np.arange(len(kinds)) + 0.45 - 0.9 * model.signals[at]).T
+        curves = [mark("line", times, y, _KINDS[kind], label=kind, size=1.5) for y, kind in zip(lanes, kinds)]
+        self._features.draw(curves, rows=model.features.names)
         self._why.value = reasons(model.features.candidates)
         dots = [mark("dots", times[labels == s], basis[labels == s], state_colour(s)) for s in np.unique(labels)]
         borders = [mark("line", times[[0, -1]], [y, y], GREY, size=1, dashed=True) for y in model.states.borders]
         self._basis.draw([*borders, mark("line", times, basis, GREY, size=1), *dots])
         values = np.linspace(model.basis.min() - 0.2, model.basis.max() + 0.2, 300)
-        self._states.draw([m for s, y in enumerate(model.states.densities(values).T) for m in _hill(values, y, s)])
+        densities = model.states.densities(values).T
+        self._states.draw([m for s, y in enumerate(densities) for m in _hill(values, y / y.max(), s)])
         self._draw_path(model, times, labels.tolist())
         self._scrubber.cover(example.duration)
 

@@ -68,7 +68,7 @@ class Teacher:
         self._jog.on_msg(ui.guarded(lambda _, message, __: self._pose(message)))
         self._rate = widgets.Dropdown(options=[(f"{n}° a second", n) for n in (2, 10, 25)], value=10, description="Jog")
         self._stage, self._hint, self._list = Stage("The arm now", height=270), text(), widgets.Select(rows=6)
-        self._for = widgets.Dropdown(options=[("every task", None)], description="Handover for")
+        self._for = widgets.Dropdown(options=[("every task", "")], description="Handover for")
         self._file = widgets.Text("path.toml", description="File")
         self._preview = PreviewPanel(ui, cell.robot_place)
         show(self._preview.widget, False)
@@ -99,7 +99,7 @@ class Teacher:
         self._jog.degrees = np.degrees(wrap(now.angles)).round().astype(int).tolist()
         mode = self._mode(now.state)
         self._jog.mode, self._hint.value = mode, span(_HINTS[mode], look="hint")
-        self._for.options = (("every task", None), *((name, name) for name in cell.library.tasks))
+        self._for.options = (("every task", ""), *((name, name) for name in cell.library.tasks))
 
     def _mode(self, state: CellState) -> str:
         if state in (CellState.CONNECTED, CellState.STOPPED):
@@ -128,7 +128,7 @@ class Teacher:
         if not self._cell.arm.connected or not self._cell.arm.state.at_rest:
             raise TaskprogError("A pose is captured from a connected arm at rest. Connect it, or wait until it rests.")
         waypoint, events = Waypoint(self._cell.arm.state.joints.copy(), event), [w.event for w in self._waypoints]
-        if event == "handover" and self._for.value is not None:
+        if event == "handover" and self._for.value:
             self._handovers[self._for.value] = waypoint.joints
             at = self._list.index
         elif event and event in events:

@@ -53,16 +53,20 @@ class Lab:
 
     def call(self, method, path, body=None):
         data, headers = body and json.dumps(body).encode(), {"Authorization": f"token {self.token}"}
-        request = urllib.request.Request(f"{self.url}api/{path}", data, headers, method=method)
+        request = urllib.request.Request(f"{self.url}{path}", data, headers, method=method)
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=PATIENCE) as reply:
             return json.loads(reply.read() or "null")
+
+    def set(self, plugin, **settings):
+        """Replace the user's settings for one of JupyterLab's plug-ins."""
+        self.call("PUT", f"lab/api/settings/@jupyterlab/{plugin}", {"raw": json.dumps(settings)})
 
     def reset(self):
         """Close every tab and kernel."""
         for context in self.browser.contexts:
             context.close()
-        for session in self.call("GET", "sessions"):
-            self.call("DELETE", f"sessions/{session['id']}")
+        for session in self.call("GET", "api/sessions"):
+            self.call("DELETE", f"api/sessions/{session['id']}")
 
 
 def command(page, name, **arguments):
