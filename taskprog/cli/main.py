@@ -10,21 +10,35 @@ import sys
 
 import typer
 
+from .cell import record, run
+from .demo import demo
+from .doctor import doctor
+from .evaluation import evaluate
+from .lab import lab
+from .library import learn, track
+from .reading import info
+from .study import report, simulate
 from ..errors import TaskprogError
 
 # %% ../../nbs/cli/99_main.ipynb #fdfe14ea
 app = typer.Typer(
     help="Lets a robot keep pace with the person it works with.",
     add_completion=False,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for _command in (demo, lab, info, learn, track, evaluate, record, run, simulate, report, doctor):
+    app.command(context_settings={"ignore_unknown_options": _command is lab})(_command)
 
 # %% ../../nbs/cli/99_main.ipynb #207238cd
 def main() -> None:
     """Run the command line."""
     try:
-        app()
+        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
+    except typer.Abort:
+        sys.exit(130)
+    except typer.TyperException as error:
+        print(f"taskprog: {error.format_message()} Add --help to see the options.", file=sys.stderr)
+        sys.exit(2)
     except TaskprogError as error:
         sys.exit("taskprog: " + " ".join(str(error).splitlines()))

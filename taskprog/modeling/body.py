@@ -27,7 +27,7 @@ class Bones:
         """How many times larger the body in `positions` (frames, joints, 3) is."""
         lengths = np.median(np.linalg.norm(np.diff(positions[:, self.pairs], axis=2), axis=-1), axis=0)[:, 0]
         known = lengths > 0
-        return float(lengths[known].sum() / self.lengths[known].sum()) if known.any() else 1.0
+        return float(np.median(lengths[known] / self.lengths[known])) if known.any() else 1.0
 
 
 def find_bones(positions: Floats) -> Bones:

@@ -36,8 +36,8 @@ def _differences(frame: Floats, pattern: Floats) -> Floats:
 
 
 @njit(cache=True, nogil=True)
-def _segment(signal: Floats, pattern: Floats, stay: Floats) -> Ints:
-    """For each count of frames, where the last cycle of their best explanation starts; -1 if they end in background."""
+def _segment(signal: Floats, pattern: Floats, stay: Floats) -> tuple[float, Ints]:
+    """The least cost, and for each count of frames where the cycle that ends there starts (-1 for background)."""
     total, start = np.full(len(pattern), np.inf), np.zeros(len(pattern), dtype=np.int64)
     best, starts = 0.0, np.full(len(signal) + 1, -1)
     for t in range(len(signal)):
@@ -52,7 +52,7 @@ def _segment(signal: Floats, pattern: Floats, stay: Floats) -> Ints:
         best += _BACKGROUND
         if total[-1] < best:
             best, starts[t + 1] = total[-1], start[-1]
-    return starts
+    return best, starts
 
 # %% ../../nbs/modeling/36_cycles.ipynb #2ec517d2
 def _features(poses: Floats, step: float) -> Floats:
@@ -75,14 +75,17 @@ def _candidates(positions: Floats, times: Floats, example: Example) -> list[tupl
         return []
     poses, known = poses[:, both], short.positions[:, both]
     poses /= find_bones(known).scale_of(poses[:: 1 + len(poses) // 500])
-    poses = poses @ best_rotation(poses.mean(axis=0, keepdims=True), known.mean(axis=0, keepdims=True))
     stay = np.full(len(own), _BACKGROUND)
     stay[[first for first, stop in find_holds(short) if first > 0 and stop < len(own)]] /= 2
     kept = moving_frames(short)
-    signal, pattern = _features(poses, step), _features(known, step)[kept]
+    pattern = _features(known, step)[kept]
     centre = pattern.mean(axis=0) * [[1], [0]]
     spread = np.sqrt(((pattern - centre) ** 2).sum(axis=2, keepdims=True).mean(axis=0) + 1e-12)
-    starts = _segment((signal - centre) / spread, (pattern - centre) / spread, stay[kept])
+    # The fit of size and viewpoint is rough, so small differences of pose must not count.
+    spread[0] += 0.15 * np.linalg.norm(centre)
+    turns = np.eye(3), best_rotation(poses.mean(axis=0, keepdims=True), known.mean(axis=0, keepdims=True))
+    signals = ((_features(poses @ turn, step) - centre) / spread for turn in turns)
+    _, starts = min((_segment(x, (pattern - centre) / spread, stay[kept]) for x in signals), key=lambda fit: fit[0])
     found, stop = [], len(grid)
     while stop > 0:
         if starts[stop] >= 0:
@@ -101,7 +104,7 @@ def find_cycles(recording: Recording, example: Recording) -> Ints:
     positions = pick_joints(recording.positions, match_joints(recording.joints, example.joints))
     # Nothing repeats across a long gap in the frames, and resampling the gap would only waste memory.
     breaks = np.flatnonzero(np.diff(recording.times) > 5.0) + 1
-    spans = []
+    spans, costs = [], []
     for poses, times in zip(np.split(positions, breaks), np.split(recording.times, breaks)):
         for first, last in _candidates(poses, times, known):
             start, stop = np.searchsorted(recording.times, [first - 1e-6, last - 1e-6])
@@ -109,6 +112,8 @@ def find_cycles(recording: Recording, example: Recording) -> Ints:
                 found = make_example(recording.cut(start, stop), example.joints)
             except TaskprogError:
                 continue
-            if novelty.cost(known, found) <= 2 * novelty.THRESHOLD:
-                spans.append((start, stop))
-    return np.array(spans, dtype=np.int64).reshape(-1, 2)
+            spans.append((start, stop))
+            costs.append(novelty.cost(known, found))
+    # The closest stretch may be the example itself; the next two show how close repeats come.
+    limit = np.clip(5 * np.mean(sorted(costs)[1:3] or 1), 0.5, 1.2) * novelty.THRESHOLD
+    return np.array(spans, dtype=np.int64).reshape(-1, 2)[np.array(costs) <= limit]

@@ -9,32 +9,33 @@ __all__ = ['find_holds', 'moving_frames']
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from .example import Example
+from .example import Example, jitter
 from ..motion.recording import Ints
 
-# %% ../../nbs/modeling/29_holds.ipynb #591fefbf
-_SHORTEST = 1.5  # seconds
+# %% ../../nbs/modeling/29_holds.ipynb #229be5d6
+_SHORTEST, _SMOOTHING = 1.5, 0.15  # seconds
 _SLOW, _NEAR = 0.12, 0.2  # shares of the cycle's top speed and of its range of motion
 
 
 def find_holds(example: Example) -> Ints:
     """Half-open frame spans (holds, 2) in which the person stays in place."""
-    poses = example.positions[:, example.seen].reshape(len(example.positions), -1)
-    poses = gaussian_filter1d(poses, 0.15 / example.step, axis=0, mode="nearest")
+    positions, width, shortest = example.positions[:, example.seen], _SMOOTHING / example.step, _SHORTEST / example.step
+    poses = gaussian_filter1d(positions.reshape(len(positions), -1), width, axis=0, mode="nearest")
     speed = np.linalg.norm(np.gradient(poses, axis=0), axis=1)
-    extent = np.linalg.norm(np.ptp(poses, axis=0))
+    noise = np.linalg.norm(jitter(positions)) / np.sqrt(4 * np.sqrt(np.pi) * width**3)
+    still = speed < _SLOW * speed.max() + noise
+
+    def reach(start: int, stop: int) -> float:
+        return np.linalg.norm(poses[start:stop].std(axis=0)) * 3.5 / np.linalg.norm(np.ptp(poses, axis=0))
+
     spans: list[list[int]] = []
-    for start, stop in np.flatnonzero(np.diff(np.r_[False, speed < _SLOW * speed.max(), False])).reshape(-1, 2):
-        if spans and np.linalg.norm(np.ptp(poses[spans[-1][0] : stop], axis=0)) < _NEAR * extent:
+    for start, stop in np.flatnonzero(np.diff(np.r_[False, still, False])).reshape(-1, 2):
+        if spans and start - spans[-1][1] < shortest and reach(spans[-1][1] - 1, start + 1) < _NEAR:
             spans[-1][1] = stop
         else:
             spans.append([start, stop])
-    held = [
-        (start, stop)
-        for start, stop in spans
-        if (stop - start) * example.step >= _SHORTEST
-        and np.linalg.norm(np.ptp(poses[start:stop], axis=0)) < 2 * _NEAR * extent
-    ]
+    # At least two frames have to be left as motion.
+    held = [span for span in spans if shortest <= span[1] - span[0] < len(poses) and reach(*span) < 1.5 * _NEAR]
     return np.array(held, dtype=np.int64).reshape(-1, 2)
 
 

@@ -1,0 +1,42 @@
+# Every target sets up what it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+METADATA := settings.ini setup.py pyproject.toml
+
+.PHONY: demo lab test check export bench
+
+demo: .venv/run
+	$(BIN)/taskprog demo
+
+lab: .venv/run
+	$(BIN)/taskprog lab
+
+# pytest goes first, since it leaves the compiled kernels cached for the notebooks.
+test: .venv/dev
+	$(BIN)/pytest -n 2 -m "not browser"
+	$(BIN)/pytest -m browser
+	$(BIN)/nbdev-test --n-workers 2
+
+check: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+export: .venv/dev
+	$(BIN)/nbdev-export
+	$(BIN)/nbdev-clean
+
+bench: .venv/dev
+	$(BIN)/python -m pip install --quiet -e ".[bench]"
+	for script in benchmarks/*.py; do echo "== $$script"; $(BIN)/python $$script || exit; done
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/run: .venv/pyvenv.cfg $(METADATA)
+	$(BIN)/python -m pip install --quiet -e .
+	touch $@
+
+.venv/dev: .venv/pyvenv.cfg $(METADATA)
+	$(BIN)/python -m pip install --quiet -e ".[dev,mocap]"
+	touch $@ .venv/run
