@@ -143,6 +143,23 @@ def test_the_object_is_let_go_only_at_the_handover(rig):
     assert not rig.arm.release() and rig.run(1, 1.0).holding
 
 
+def test_an_object_taken_out_on_purpose_is_fetched_anew(rig):
+    rig.until(lambda s: s.position == STAGING and s.at_rest, STAGING)
+    rig.arm.objects = 1
+    rig.arm.grip(False, drop=True)
+    state = rig.until(lambda s: s.at_handover, 1.0)
+    assert state.holding and state.handovers == 0 and rig.arm.objects == 0
+
+
+def test_a_move_can_be_called_off_even_when_the_arm_has_stopped(rig):
+    rig.arm.move_to(GEN3.home + 2 * BASE)
+    rig.until(fast)
+    rig.arm.jog(np.zeros(7))
+    assert rig.until(lambda s: s.at_rest).joints[0] < 0.5
+    rig.arm.stop()
+    rig.arm.jog(np.zeros(7))
+
+
 @pytest.mark.parametrize("phase", ["collecting", "releasing"])
 @pytest.mark.parametrize("after", [0.025, 0.3])
 def test_a_stop_while_the_gripper_moves_loses_no_lap(rig, phase, after):

@@ -206,7 +206,7 @@ def test_doctor_contacts_no_arm_unless_given_one(doctor, monkeypatch):
 
 def test_doctor_only_reads_the_arm(doctor):
     with Firmware() as firmware:
-        options = "--arm", "127.0.0.1", "--port", str(firmware.port), "--json"
+        options = "--kinova", "127.0.0.1", "--port", str(firmware.port), "--json"
         arm = json.loads(doctor(*options).stdout)[-1]
         assert arm["ready"] and "(0.58, 0.00, 0.43)" in arm["detail"]
         names = {request["name"] for request in firmware.requests}

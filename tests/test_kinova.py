@@ -232,9 +232,10 @@ def test_an_error_on_connecting_reaches_the_caller(firmware):
 def test_running_a_cell_again_leaves_one_loop(firmware):
     first = RealTimeRig(KinovaArm("127.0.0.1", port=firmware.port)).start()
     first.until(fast, 1.0)
-    firmware.soft_limit = 10.0
+    firmware.soft_limit, evicted = 10.0, []
+    first.arm.claim(lambda: evicted.append(True))
     with KinovaArm("127.0.0.1", port=firmware.port) as second:
-        assert not first.arm.connected and first.arm._child.process.poll() is not None
+        assert evicted and not first.arm.connected and first.arm._child.process.poll() is not None
         with pytest.raises(TaskprogError, match="not connected"):
             first.step(1.0)
         assert not second.state.enabled and second.speed == pytest.approx(10 / 50)
@@ -256,20 +257,21 @@ def test_if_the_servo_process_is_killed_the_arms_timeout_halts_it(firmware):
 
 
 SCRIPT = """
-import pathlib, sys, time
+import pathlib, signal, sys, time
 from taskprog.robot import KinovaArm
 
-port, signal = int(sys.argv[1]), pathlib.Path(sys.argv[2])
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits an ignored one
+port, fault = int(sys.argv[1]), pathlib.Path(sys.argv[2])
 arm = KinovaArm("127.0.0.1", port=port)
 arm.connect()
-while not signal.exists():
+while not fault.exists():
     if not arm.state.enabled and arm.state.at_rest:
         arm.enable()
     if arm.step(time.monotonic()).enabled:
         arm.move_to(arm.model.home + [3, 0, 0, 0, 0, 0, 0])
-        while arm.step(time.monotonic()).enabled and not signal.exists():
+        while arm.step(time.monotonic()).enabled and not fault.exists():
             time.sleep(0.02)
-if signal.name == "hang":
+if fault.name == "hang":
     sum(range(10**13))  # holds the interpreter's lock, so that no thread of this process runs
 raise RuntimeError
 """

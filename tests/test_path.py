@@ -58,7 +58,7 @@ def test_teaching_may_start_anywhere_and_capture_a_pose_twice():
 
 
 def test_the_arm_may_wait_where_it_collects():
-    path = Path("gen3_7dof", [COLLECT, Waypoint(COLLECT.joints, "stage"), HANDOVER])
+    path = Path(GEN3, [COLLECT, Waypoint(COLLECT.joints, "stage"), HANDOVER])
     assert path.legs[1].duration < 0.2
 
 
@@ -70,6 +70,7 @@ def shoulder(angle, event=None):
     ("waypoints", "words"),
     [
         ([], "no events"),
+        ([GEN3.home], "Wrap it as Waypoint"),
         ([STAGE, COLLECT, HANDOVER], "stage, collect, handover"),
         ([COLLECT, COLLECT, STAGE, HANDOVER], "one collect"),
         ([Waypoint(GEN3.home, "grab")], "Waypoint 1 has the event 'grab'"),

@@ -15,19 +15,17 @@ from .common import AsJson
 
 # %% ../../nbs/cli/70_doctor.ipynb #031f3eb6
 def doctor(
-    arm: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Also read the Kinova arm at this address.")
-    ] = None,
+    kinova: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Also read the arm at this address.")] = None,
     model: Annotated[str, typer.Option(help="gen3_7dof, gen3_6dof or gen3_lite.")] = "gen3_7dof",
     port: Annotated[int, typer.Option(help="The arm's TCP port.")] = 10000,
-    username: Annotated[str, typer.Option(envvar="TASKPROG_ARM_USERNAME", help="The arm's login.")] = "admin",
-    password: Annotated[str, typer.Option(envvar="TASKPROG_ARM_PASSWORD", help="The arm's password.")] = "admin",
+    username: Annotated[str, typer.Option(envvar="KINOVA_USERNAME", help="The arm's login.")] = "admin",
+    password: Annotated[str, typer.Option(envvar="KINOVA_PASSWORD", help="The arm's password.")] = "admin",
     as_json: AsJson = False,
 ) -> None:
     """Say what the Kinect and the Kinova arm each lack."""
     from taskprog.live.checkup import check_arm, check_kinect, check_kortex
 
-    asked = [] if arm is None else [check_arm(arm, model, port, username, password)]
+    asked = [] if kinova is None else [check_arm(kinova, model, port, username, password)]
     findings = [check_kinect(), check_kortex(), *asked]
     if as_json:
         print(json.dumps([finding._asdict() for finding in findings]))
@@ -35,6 +33,8 @@ def doctor(
         for finding in findings:
             print(f"{finding.device:<11} {'ready' if finding.ready else 'not ready':<10} {finding.detail}")
         if not asked:
-            print(f"{'Arm':<11} {'not tried':<10} Give its address with --arm. Replay and simulation need no device.")
+            print(
+                f"{'Arm':<11} {'not tried':<10} Give its address with --kinova. Replay and simulation need no device."
+            )
     if not all(finding.ready for finding in asked):
         raise typer.Exit(1)

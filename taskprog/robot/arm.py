@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
 from .follower import Place, time_to
-from .kinematics import arm_model
+from .kinematics import ArmModel, arm_model
 from .leg import Leg, travel_time
 from .path import Path
 from .pilot import SLOW, Demand
@@ -32,7 +32,7 @@ class Arm(ABC):
 
     patience = PATIENCE
 
-    def __init__(self, model: str, latency: float) -> None:
+    def __init__(self, model: str | ArmModel, latency: float) -> None:
         self.model = arm_model(model)
         self._latency, self._speed, self._top_speed = latency, SLOW, 1.0
         self._path: Path | None = None
@@ -134,6 +134,8 @@ class Arm(ABC):
 
         It is exact for the stops of the path. Between them the arm eases in, which adds up to a second.
         """
+        if not position >= 0:
+            raise TaskprogError(f"Position {position} is not on the path. Give 0 to 1.")
         path, (state, place) = self._need_path(), self._latest()
         seconds = time_to(path, place, min(position, 1.0), self.speed, self._latency)
         if state.phase == "detour":
@@ -149,7 +151,7 @@ class Arm(ABC):
     def jog(self, speeds: ArrayLike) -> None:
         """Turn the joints at `speeds` (rad/s), or as near as the set speed allows, stopping short of their limits.
 
-        A jog lapses after 0.3 s: repeat it for as long as the button is held.
+        A jog lapses after 0.3 s: repeat it for as long as the button is held. Zeros end it, or a `move_to`, at once.
         """
         self._call("jog", self.model.vector(speeds, "A jog"))
 
@@ -157,11 +159,11 @@ class Arm(ABC):
         """Set off in a straight line, in joint space, for a pose. Nothing checks the line for obstacles."""
         self._call("move_to", self.model.pose(joints, "The pose"))
 
-    def grip(self, closed: bool) -> None:
-        """Close or open the gripper, at rest. It refuses to drop an object that it is carrying along its path."""
-        self._call("grip", bool(closed))
+    def grip(self, closed: bool, *, drop: bool = False) -> None:
+        """Close or open the gripper, at rest. An object on its way to the handover is let go only with `drop`."""
+        self._call("grip", bool(closed), bool(drop))
 
-    def claim(self, evict: Callable[[], None]) -> None:
+    def claim(self, evict: Callable[[], None] | None) -> None:
         """Become the one loop that drives this arm. The last claimant's `evict` is called, and must end its loop."""
         with self._claims:
             previous, self._evict = self._evict, evict

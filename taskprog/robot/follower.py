@@ -42,12 +42,12 @@ class Place(NamedTuple):
 
 
 class Follower:
-    """Takes an arm at `joints` round `path`. An arm that is already holding something starts by delivering it."""
+    """Takes an arm at `joints` round `path`. One that is `holding` an object starts by delivering it."""
 
-    def __init__(self, path: Path, gripper: Gripper, joints: Floats) -> None:
+    def __init__(self, path: Path, gripper: Gripper, joints: Floats, holding: bool) -> None:
         self.path, self._gripper = path, gripper
         self.phase: Phase = "detour"
-        self.holding = OPEN <= gripper.closure <= path.empty_grasp
+        self.holding = holding
         self.delivered = False  # true for one step, when an object has been let go
         self._weights, self._reaimed = path.weights(None), False
         self._enter(min((1, 2), key=lambda leg: self._nearest(leg, 0.0, joints)[0]) if self.holding else 0)

@@ -170,9 +170,9 @@ _GEN3_LITE = _model(
 ARM_MODELS: Mapping[str, ArmModel] = MappingProxyType({m.name: m for m in (_GEN3_7DOF, _GEN3_6DOF, _GEN3_LITE)})
 
 
-def arm_model(name: str) -> ArmModel:
+def arm_model(name: str | ArmModel) -> ArmModel:
     """The model called `name`, one of `ARM_MODELS`."""
-    key = str(name).strip().lower()
+    key = name.name if isinstance(name, ArmModel) else str(name).strip().lower()
     if key not in ARM_MODELS:
         raise TaskprogError(f"There is no arm model {name!r}. Choose from {', '.join(ARM_MODELS)}.")
     return ARM_MODELS[key]

@@ -232,6 +232,8 @@ class ProcessArm(Arm):
             if self.connected and self._child and not self._child.ended:
                 return
             if holder := _holders.get(self._device):
+                if holder is not self:
+                    holder.claim(None)
                 holder.close()
             child = _Child()
             try:

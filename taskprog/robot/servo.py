@@ -14,7 +14,7 @@ import numpy as np
 
 from ..errors import TaskprogError
 from ..motion.recording import Floats
-from .drive import Drive, Feedback, Gripper, Ramp, largest
+from .drive import OPEN, Drive, Feedback, Gripper, Ramp, largest
 from .follower import Follower, Phase, Place
 from .kinematics import wrap
 from .path import Path
@@ -116,7 +116,7 @@ class Servo:
         """Take a new path, or none."""
         if self._streaming or (self._gripper.busy and self._enabled):
             raise TaskprogError("The arm is moving. Let it come to rest before changing its path.")
-        self._pilot.follower = Follower(path, self._gripper, self._feedback.joints) if path else None
+        self._restart(path, holding=path is not None and OPEN <= self._gripper.closure <= path.empty_grasp)
         self._demand = self._demand._replace(target=None)
 
     def release(self) -> bool:
@@ -124,15 +124,18 @@ class Servo:
         follower = self._pilot.follower
         return self._enabled and self.at_rest and follower is not None and follower.release()
 
-    def grip(self, closed: bool) -> None:
+    def grip(self, closed: bool, drop: bool) -> None:
         """Close or open the gripper, at rest."""
         self._need_enabled()
         if not self.at_rest or self._gripper.busy:
             raise TaskprogError("The arm is moving. Let it come to rest before working the gripper.")
-        if not closed and self._pilot.follower and self._pilot.follower.holding:
-            raise TaskprogError(
-                "The arm lets go of its object only at the handover. To take it out, call follow(None)."
-            )
+        follower = self._pilot.follower
+        if not closed and follower and follower.holding:
+            if not drop:
+                raise TaskprogError(
+                    "The arm lets go of its object only at the handover. To take it out here, pass drop=True."
+                )
+            self._restart(follower.path, holding=False)
         self._gripper.start(closed)
 
     def move_to(self, joints: Floats) -> None:
@@ -142,7 +145,8 @@ class Servo:
 
     def jog(self, speeds: Floats) -> None:
         """Turn the joints at `speeds` for a moment."""
-        self._need_enabled()
+        if speeds.any():
+            self._need_enabled()
         self._pilot.jog(speeds)
 
     def tick(self, now: float) -> None:
@@ -164,6 +168,10 @@ class Servo:
         except BaseException as error:
             self.stop(f"The servo loop was interrupted by {error!r}.")
             raise
+
+    def _restart(self, path: Path | None, holding: bool) -> None:
+        self._pilot.abandon()
+        self._pilot.follower = Follower(path, self._gripper, self._feedback.joints, holding) if path else None
 
     def _need_enabled(self) -> None:
         if not self._enabled:

@@ -152,7 +152,12 @@ class SimulatedArm(Arm):
     """A simulated Kinova that starts at `joints`, or at its home pose. `seed` fixes the noise of its force sensor."""
 
     def __init__(
-        self, model: str = "gen3_7dof", *, joints: ArrayLike | None = None, latency: float = 0.05, seed: int = 0
+        self,
+        model: str | ArmModel = "gen3_7dof",
+        *,
+        joints: ArrayLike | None = None,
+        latency: float = 0.05,
+        seed: int = 0,
     ) -> None:
         if not 0 <= latency <= 0.2:
             raise TaskprogError(f"The latency is {latency!r}. Give 0 to 0.2 seconds.")
