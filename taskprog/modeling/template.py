@@ -47,7 +47,7 @@ class _Motion:
 
 def _motion(example: Example, phases: int | None = None) -> _Motion:
     holds, moving = find_holds(example), moving_frames(example)
-    signal = followed(np.array(example.positions), example.times)[moving]
+    signal = followed(example.positions, example.times)[moving]
     seconds = (len(signal) - 1) * example.step
     phases = phases or int(np.clip(seconds / 0.06, 64, 128))
     stride = (len(signal) - 1) / (phases - 1)
@@ -137,7 +137,8 @@ def fit_template(examples: Sequence[Example]) -> Template:
         source, hold = np.insert(source, run, phase), np.insert(hold, run, number)
         steps = np.insert(steps, run, seconds / len(run))
     ranges = signal[..., :3].var(axis=0).sum(axis=1)
-    weight = seen * (ranges / ranges[seen].mean() + 0.3) ** 0.0
+    noise = np.nan_to_num(jitter(first.positions)) ** 2 / (ranges[seen].mean() + 1e-12)
+    weight = seen / (1 + 10 * noise)
     weight /= weight.sum()
     return Template(
         times=np.r_[0, np.cumsum(steps[:-1])],
@@ -148,6 +149,6 @@ def fit_template(examples: Sequence[Example]) -> Template:
         hold_spread=np.array([row[2] for row in holds]),
         motion_spread=spread[source],
         bones=bones,
-        noise=float(weight[seen] @ jitter(first.positions[:, seen]) ** 2 / (weight @ ranges)),
+        noise=float(weight @ noise),
         examples=len(motions),
     )
