@@ -141,6 +141,19 @@ def test_a_path_is_taught_by_hand_and_by_jogging_then_previewed_and_saved(bench,
     assert bench["Gripper speed"].scene["marks"]
 
 
+def test_the_gripper_asks_before_it_drops_an_object(bench):
+    bench.click("Enable", "Start")
+    wait_for(lambda: bench.advance(0.1) or bench.cell.snapshot.position > 0.55)
+    bench.click("Pause")
+    bench.advance(2)
+    bench.click("Open gripper")
+    bench.advance(1)
+    assert bench.cell.snapshot.holding
+    bench.click("Let go")
+    bench.advance(1)
+    assert not bench.cell.snapshot.holding
+
+
 def test_a_running_arm_cannot_be_jogged(bench):
     bench.set_moving()
     bench.send(bench.jog, joint=0, direction=1)

@@ -57,7 +57,8 @@ class Cockpit(View):
     """Run a cell, and teach its arm a path. By default a synthetic person works with a simulated arm.
 
     Give a `Cell`; or a library (or its file) and any of `source`, `arm`, `path` (or its file) and the other options of
-    `Cell`. The arm stops when the controls have not answered for `patience` seconds.
+    `Cell`. The arm stops when the controls have not answered for `patience` seconds: by default 0.75, or 3 for a
+    simulated arm.
     """
 
     def __init__(
@@ -67,10 +68,10 @@ class Cockpit(View):
         source: Source | None = None,
         arm: Arm | None = None,
         path: Path | str | os.PathLike[str] | None = None,
-        patience: float = 1.5,
+        patience: float | None = None,
         **options: Any,
     ) -> None:
-        if not 0.5 <= patience <= 10:
+        if patience is not None and not 0.5 <= patience <= 10:
             raise TaskprogError(f"The patience is {patience}; give 0.5 to 10 seconds.")
         if isinstance(library, Cell):
             if source or arm or path or options:
@@ -80,10 +81,11 @@ class Cockpit(View):
             self.cell = _build(
                 library, source, arm, Path.load(path) if isinstance(path, str | os.PathLike) else path, **options
             )
+        simulated = isinstance(self.cell.arm, SimulatedArm)
+        patience = patience or (3 if simulated else 0.75)
         super().__init__("Cockpit", rate=30, patience=patience, keys={"escape": self.cell.stop})
         ui, cell = self._ui, self.cell
         self._patience, self._own_cell, self._frames = patience, cell is not library, 0
-        simulated = isinstance(cell.arm, SimulatedArm)
         self._monitor = Monitor(cell)
         self._teacher = Teacher(ui, cell, simulated or path is not None or not self._own_cell, self._check)
         self._tabs = tabs({"Run": self._run_tab(library), "Teach a path": self._teacher.widget})
@@ -162,7 +164,7 @@ class Cockpit(View):
         self._frames += 1
 
     def _show_controls(self, now: Snapshot) -> None:
-        connected = now.state != CellState.DISCONNECTED
+        cell, connected = self.cell, now.state != CellState.DISCONNECTED
         self._page.armed = now.state in _ARMED
         for button, states in self._buttons.items():
             button.disabled = now.state not in states
@@ -170,7 +172,7 @@ class Cockpit(View):
         (self._connect.remove_class if connected else self._connect.add_class)("tp-primary")
         tone = {CellState.RUNNING: "good", CellState.STOPPED: "bad"}.get(now.state, "warn" if self._page.armed else "")
         arm = span(f"{self._arm_name}: {now.state}", look=f"badge {tone}")
-        sensor = tracking_badge(now.source_state) if connected else ""
+        sensor = tracking_badge(now.source_state, isinstance(cell.source, Replay)) if connected else ""
         self._status.value = span(arm, " ", sensor, " ", now.message, " ", span(_NEXT[now.state], look="hint"))
         if self._frames % 30 == 2:
             timing = now.timing

@@ -3,8 +3,13 @@
 const REPEAT = 100; // Milliseconds between jog messages. The arm stops by itself 300 ms after the last.
 
 function render({ model, el }) {
-  let timer;
-  const release = () => clearInterval(timer);
+  let timer = null;
+  function release() {
+    if (timer === null) return;
+    clearInterval(timer);
+    timer = null;
+    model.send({ joint: 0, direction: 0 });
+  }
   const add = (tag, properties) => el.appendChild(Object.assign(document.createElement(tag), properties));
 
   function button(joint, direction) {

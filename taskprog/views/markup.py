@@ -43,10 +43,10 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Html:
     return _element("div", [_element("table", [head, *body])], ' class="tp-table"')
 
 
-def tracking_badge(state: SourceState) -> Html:
+def tracking_badge(state: SourceState, replayed: bool = False) -> Html:
     "What a sensor sees."
     tone = {SourceState.TRACKING: "good", SourceState.NOBODY: "warn", SourceState.NO_SENSOR: "bad"}[state]
-    return span(state, look=f"badge {tone}")
+    return span("replay: " * replayed, state, look=f"badge {tone}")
 
 # %% ../../nbs/views/02_markup.ipynb #48c6d059
 def styled(widget: widgets.DOMWidget, look: str) -> widgets.DOMWidget:

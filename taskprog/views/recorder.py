@@ -28,7 +28,7 @@ from .editor import Editor
 from .markup import card, column, grid, lines, row, show, span, tabs, text, tracking_badge
 from .shelf import LibraryLike, Shelf
 from .take import Take
-from .view import View
+from .view import View, hear_while_busy
 
 # %% ../../nbs/views/13_recorder.ipynb #db6c5272
 _RECORD, _EDIT = 0, 1
@@ -176,6 +176,7 @@ class Recorder(View):
             self._editor = Editor(self._ui, take, self._shelf.current)
             self._timeline.children[0].close()
             self._timeline.children = (self._editor.widget,)
+            hear_while_busy(self._timeline)
         self._tabs.selected_index = _EDIT
 
     def _take(self) -> Take:

@@ -115,14 +115,22 @@ class Teacher:
         arm = self._cell.arm
         joint = np.arange(arm.model.dof) == message["joint"]
         if "direction" in message:
-            self._may_move()
+            if message["direction"]:
+                self._may_move()
             arm.jog(joint * message["direction"] * np.radians(self._rate.value))
         elif isinstance(arm, SimulatedArm):
             arm.place(np.where(joint, np.radians(message["degrees"]), arm.state.joints))
 
     def _grip(self, closed: bool) -> None:
+        def drop() -> None:
+            self._may_move()
+            self._cell.arm.grip(False, drop=True)
+
         self._may_move()
-        self._cell.arm.grip(closed)
+        if not closed and self._cell.snapshot.holding:
+            self._ui.ask("The gripper holds an object. Take hold of it, for it will be let go here.", "Let go", drop)
+        else:
+            self._cell.arm.grip(closed)
 
     def _capture(self, event: str | None) -> None:
         if not self._cell.arm.connected or not self._cell.arm.state.at_rest:
