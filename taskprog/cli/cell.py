@@ -105,7 +105,8 @@ def run(
     library: Annotated[Path | None, typer.Option(metavar="FILE", help="Start from this library.")] = None,
     replay: _Replay = None,
     kinect: Annotated[bool, typer.Option("--kinect", help="Watch a real person through the Kinect.")] = False,
-    kinova: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Drive the real arm at this address.")] = None,
+    address: Annotated[str | None, typer.Option("--kinova", metavar="ADDRESS", help="Drive this real Kinova.")] = None,
+    port: Annotated[int, typer.Option(help="The arm's port.")] = 10000,
     username: Annotated[str, typer.Option(envvar="KINOVA_USERNAME", help="The arm's login.")] = "admin",
     password: Annotated[str, typer.Option(envvar="KINOVA_PASSWORD", show_default=False)] = "admin",
     enable: Annotated[bool, typer.Option("--enable", help="Enable the real arm without asking.")] = False,
@@ -130,7 +131,7 @@ def run(
 
     if kinect and replay:
         raise TaskprogError("--kinect and --replay both name the source. Give one of them.")
-    if kinova is not None and not setup:
+    if address is not None and not setup:
         raise TaskprogError("A real arm needs a path that was taught in its own room. Give a set-up or a path file.")
     plan = Setup.load(setup) if setup else Setup(robot.Path.example(), speed=1.0)
     plan = replace(plan, library=library or plan.library, triggers=plan.triggers if kinect else ())
@@ -139,27 +140,27 @@ def run(
     if save and save.exists() and not (plan.library and plan.library.resolve() == save.resolve()):
         raise TaskprogError(f"{save} exists. Choose another name, or add to it with --library {save}.")
 
-    real, limited = kinect or kinova is not None, seconds is not None or handovers is not None
+    real, limited = kinect or address is not None, seconds is not None or handovers is not None
     source: sensors.Source
     if kinect:
         source = sensors.Kinect()
     else:
         source = sensors.Replay(read(replay) if replay else synthetic_sorter(), wait=True, loop=limited)
     arm: robot.Arm = robot.SimulatedArm(plan.path.model.name, joints=plan.path.pose(0))
-    if kinova is not None:
-        arm = robot.KinovaArm(kinova, plan.path.model.name, username=username, password=password)
+    if address is not None:
+        arm = robot.KinovaArm(address, plan.path.model.name, username=username, password=password, port=port)
     chosen = synthetic_cma() if policy == "cma" and not (kinect or replay) else policy
     given = {"policy": chosen, "method": method, "speed": speed, "learning": learning, "log": log}
     clock = sensors.Clock() if real or real_time else sensors.SimulatedClock()
     cell = plan.cell(source, arm, clock=clock, **{name: value for name, value in given.items() if value is not None})
 
-    if kinova is not None and not enable:
+    if address is not None and not enable:
         question = f"The arm will move, at {cell.speed:.0%} speed. Is its space clear, and the emergency stop in reach?"
         typer.confirm(question, abort=True, err=True)
     if real:
         _on_enter(cell.next_object)
     person = "the Kinect" if kinect else f"a replay of {replay}" if replay else "a synthetic person"
-    _tell(f"Running {cell.policy.name} with {person} and {'a simulated arm' if kinova is None else kinova}.")
+    _tell(f"Running {cell.policy.name} with {person} and {'a simulated arm' if address is None else address}.")
     if not as_json:
         print(HEADING)
     save = save or (plan.library if kinect and cell.learning else None)

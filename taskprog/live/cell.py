@@ -194,7 +194,7 @@ class Cell:
             loop.close()
             raise
         if self._threaded:
-            loop.start()
+            loop.start(self._engine.fail)
         return self
 
     def enable(self) -> None:

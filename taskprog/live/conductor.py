@@ -17,13 +17,14 @@ from .idle import REACH
 from .watcher import Watcher
 from ..robot.arm import Arm, ArmState
 from ..robot.auxiliary import AuxiliaryJob
+from ..robot.leg import travel_time
 from ..robot.pacing import Policy, Situation
 from ..robot.path import STAGING
 from ..robot.triggers import Pull, ReadyPose
 from ..sensors.source import Frame
 
-# %% ../../nbs/live/06_conductor.ipynb #14328f73
-_OVERDUE = 1.5
+# %% ../../nbs/live/06_conductor.ipynb #88e524a5
+_OVERDUE, _JUST_SEEN = 1.5, 1.0
 
 
 @dataclass
@@ -65,7 +66,7 @@ class Conductor:
         self.cycle, self._count = Cycle(0, 0.0), 0
         self._pose = np.full((len(watcher.joints), 3), np.nan)
         self._job_pose: int | None = None
-        self._advanced = 0.0
+        self.seen_at, self._advanced = -np.inf, 0.0
         self._to_go: tuple[tuple[float, float] | None, float] = None, 0.0
 
     def restart(self) -> None:
@@ -76,6 +77,8 @@ class Conductor:
     def see(self, frame: Frame) -> None:
         """Take in one frame."""
         self._pose = frame.pose
+        if frame.seen:
+            self.seen_at = frame.time
         self.coast(frame)
         for trigger in self.poses:
             if trigger.update(frame.pose, frame.time):
@@ -134,7 +137,8 @@ class Conductor:
                 cycle.wanted |= pull.update(state.force, now)
             else:
                 pull.reset()
-        posing = cycle.ready is not None and not self.pulls and any(trigger.inside for trigger in self.poses)
+        by_pose = cycle.ready is not None and not self.pulls and now - self.seen_at < _JUST_SEEN
+        posing = by_pose and any(trigger.inside for trigger in self.poses)
         if offering and (cycle.wanted or posing) and self.arm.release():
             cycle.released = now
 
@@ -143,7 +147,7 @@ class Conductor:
         cycle, estimate, handover = self.cycle, self.watcher.estimate, None
         if cycle.number and cycle.approached is not None and cycle.arrived is not None:
             released = now if cycle.released is None else cycle.released  # it may have been tugged out
-            crossing = self.arm.path.approach / self.arm.speed if self.arm.path else 0.0
+            crossing = travel_time(self.arm.path.legs[-1].limits, pace=self.arm.speed) if self.arm.path else 0.0
             events = cycle.started, cycle.ready, cycle.approached, cycle.arrived, released, now
             facts = self.policy.name, estimate.task if estimate else None, cycle.interrupted
             handover = Handover(cycle.number, *events, crossing, cycle.arm_busy, cycle.both_busy, *facts)

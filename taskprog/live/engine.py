@@ -22,6 +22,7 @@ from .supervisor import HOLD_AFTER, Supervisor
 from ..modeling.library import Lesson
 from ..motion.recording import Floats
 from ..robot.path import Path
+from ..robot.simulated import SimulatedArm
 from ..sensors.clock import Clock
 from ..sensors.source import Frame, Source
 
@@ -96,14 +97,14 @@ class Engine:
         now = self.clock()
         for frame in frames:
             self._see(frame)
-        if not frames and now - supervisor.seen_at > HOLD_AFTER:
+        if not frames and now - conductor.seen_at > HOLD_AFTER:
             conductor.coast(Frame(now, self._nobody))
         if not conductor.triggered and self.source.waiting:
-            conductor.signal(now, wanted=True)
+            conductor.signal(now, wanted=isinstance(self.arm, SimulatedArm))
         if self.source.finished:
             supervisor.pause("The recording has ended.")
 
-        if supervisor.may_move(now, self.source.state):
+        if supervisor.may_move(now, self.source.state, conductor.seen_at):
             self._step(now, conductor.target(now, gate_open=self.gate is None or self._gate_open))
         else:
             conductor.hold()
@@ -119,8 +120,6 @@ class Engine:
 
     def _see(self, frame: Frame) -> None:
         self.pose = frame.pose
-        if frame.seen:
-            self.supervisor.seen_at = frame.time
         self.conductor.see(frame)
         if self.log:
             self.log.frame(frame, self.watcher.estimate, self.arm.state.position)

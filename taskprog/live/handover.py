@@ -14,7 +14,7 @@ class Handover:
     """The times of one cycle's events, in seconds on the cell's clock.
 
     The cycle `started` when the last object was taken. The arm entered the final approach at `approached`, which takes
-    `crossing` seconds at full speed, and the gripper began to open at `released`. `ready` is None without a ready
+    `crossing` seconds at the set speed, and the gripper began to open at `released`. `ready` is None without a ready
     signal. The arm moved or gripped for `arm_busy` seconds, `both_busy` of them before the person was ready. `task` is
     the tracker's last guess. `interrupted` says that the cell paused or stopped, so the waits are no fair measure.
     """

@@ -5,14 +5,17 @@
 # %% auto #0
 __all__ = ['LoopTiming', 'Loop']
 
-# %% ../../nbs/live/04_loop.ipynb #6aa1a8e4
+# %% ../../nbs/live/04_loop.ipynb #0db701fd
+import gc
 import logging
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -45,8 +48,21 @@ class Loop:
         self._thread = threading.Thread(target=self._run, name="taskprog-cell", daemon=True)
         self._closing = threading.RLock()
 
-    def start(self) -> None:
-        """Tick on a thread. An exception is kept in `error`, and the ticks go on."""
+    def start(self, interrupted: Callable[[KeyboardInterrupt], None]) -> None:
+        """Tick on a thread. An exception is kept in `error`, and the ticks go on.
+
+        `interrupted` is called when any notebook cell is interrupted.
+        """
+
+        def after_cell(result: Any) -> None:
+            if result and isinstance(result.error_in_exec, KeyboardInterrupt):
+                interrupted(result.error_in_exec)
+
+        if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
+            shell.events.register("post_run_cell", after_cell)
+            self.cleanup.callback(shell.events.unregister, "post_run_cell", after_cell)
+        gc.freeze()
+        self.cleanup.callback(gc.unfreeze)
         self._due = self._clock()
         self._thread.start()
 

@@ -8,7 +8,6 @@ __all__ = ['Setup']
 # %% ../../nbs/live/12_setup.ipynb #a568e388
 import os
 import pathlib
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,12 +24,12 @@ from ..motion.joints import canonical
 from ..robot.arm import Arm
 from ..robot.auxiliary import AuxiliaryJob
 from ..robot.pacing import POLICIES, JustInTime, Policy
-from ..robot.path import Path
+from ..robot.path import Path, check_keys, reading_toml
 from ..robot.triggers import Pull, ReadyPose
 from ..sensors.source import Source
 
-# %% ../../nbs/live/12_setup.ipynb #4bbda147
-_FORMAT, _VERSION, _MAX_BYTES = "taskprog-cell", 1, 2_000_000
+# %% ../../nbs/live/12_setup.ipynb #8b188e7e
+_FORMAT, _VERSION = "taskprog-cell", 1
 _NUMBER = (int, float)
 _Keys = Mapping[str, type | tuple[type, ...]]
 _TABLES: Mapping[str, _Keys] = {
@@ -45,9 +44,8 @@ _TOP: _Keys = {"format": str, "version": int, "library": str, "path": dict, **_S
 
 
 def _check(where: str, table: Mapping[str, Any], keys: _Keys) -> None:
+    check_keys(where, table, set(), set(keys))
     for key, value in table.items():
-        if key not in keys:
-            raise TaskprogError(f"{where} has the unknown key {key!r}. Use {', '.join(keys)}.")
         if not isinstance(value, keys[key]):
             kinds = {str: "text in quotes", bool: "true or false", list: "a list", dict: "a table"}
             wanted = next((words for kind, words in kinds.items() if kind is keys[key]), "a number")
@@ -128,17 +126,8 @@ class Setup:
     @classmethod
     def load(cls, file: str | os.PathLike[str]) -> "Setup":
         """Read a set-up that `save` wrote. A file with a path alone is a set-up with every default."""
-        source = pathlib.Path(file)
-        try:
-            if source.stat().st_size > _MAX_BYTES:
-                raise TaskprogError(f"A set-up holds at most {_MAX_BYTES:,} bytes. Choose a file from Setup.save.")
-            return cls._from_values(tomllib.loads(source.read_text(encoding="utf-8-sig")), source.resolve().parent)
-        except OSError as error:
-            raise TaskprogError(f"Cannot read {file}: {error.strerror}. Check the name.") from error
-        except ValueError as error:
-            raise TaskprogError(f"{file} is not a set-up in valid TOML: {error}. Mend it, or save it again.") from error
-        except TaskprogError as error:
-            raise TaskprogError(f"{file}: {error}") from error
+        with reading_toml(file) as values:
+            return cls._from_values(values, pathlib.Path(file).resolve().parent)
 
     @classmethod
     def _from_values(cls, values: dict[str, Any], folder: pathlib.Path) -> "Setup":

@@ -16,8 +16,8 @@ from ..robot.arm import Arm
 from ..robot.follower import EMPTY_GRASP
 from ..sensors.source import SourceState
 
-# %% ../../nbs/live/08_supervisor.ipynb #a8bd345d
-HOLD_AFTER, _STOP_AFTER, _WALK_IN = 0.3, 3.0, 10.0
+# %% ../../nbs/live/08_supervisor.ipynb #2c6fb6a1
+HOLD_AFTER, _STOP_AFTER, _WALK_IN, _HIDDEN = 0.3, 3.0, 10.0, 30.0
 _LOST = {
     SourceState.NO_SENSOR: "The sensor sends no frames. Check its cable and power.",
     SourceState.NOBODY: "The person is out of view.",
@@ -31,9 +31,8 @@ class Supervisor:
     def __init__(self, arm: Arm) -> None:
         self.state, self.message = CellState.DISCONNECTED, ""
         self.changes: deque[tuple[CellState, str]] = deque(maxlen=100)
-        self.seen_at = -math.inf
         self._arm = arm
-        self._excused_until, self._heard_until = -math.inf, math.inf
+        self._excused_until, self._hidden_at, self._heard_until = -math.inf, -math.inf, math.inf
 
     def enter(self, state: CellState, message: str = "") -> None:
         """Change the state."""
@@ -76,8 +75,8 @@ class Supervisor:
             raise TaskprogError(f"The heartbeat's timeout is {timeout}; give a positive number of seconds, or None.")
         self._heard_until = math.inf if timeout is None else time.monotonic() + timeout
 
-    def may_move(self, now: float, sensor: SourceState) -> bool:
-        """Look for faults, and say whether the arm may follow its path on this tick."""
+    def may_move(self, now: float, sensor: SourceState, seen_at: float) -> bool:
+        """Look for faults, and say whether the arm may move, given when the person was last seen."""
         arm = self._arm.state
         if self.state in (CellState.CONNECTED, CellState.STOPPED):
             return False
@@ -89,12 +88,14 @@ class Supervisor:
             self.stop(arm.stopped)
         if self.state != CellState.RUNNING:
             return False
-        if now - self.seen_at <= HOLD_AFTER + 1e-6:
+        if now - seen_at <= HOLD_AFTER + 1e-6:
             self.message, self._excused_until = "", -math.inf
             return True
         self.message = _LOST[sensor]
-        if sensor == SourceState.NOBODY and arm.at_rest and not 1e-6 < arm.position < 1 and arm.phase != "detour":
-            self._excused_until = max(self._excused_until, now + _STOP_AFTER)
-        elif now > max(self.seen_at + _STOP_AFTER, self._excused_until):
+        hiding = sensor == SourceState.NOBODY and arm.at_rest and arm.phase != "detour" and not 1e-6 < arm.position < 1
+        if hiding and arm.position >= 1:
+            self._hidden_at = now
+        deadline = max(seen_at, self._hidden_at) + _HIDDEN if hiding else seen_at + _STOP_AFTER
+        if now > max(deadline, self._excused_until):
             self.stop(_LOST[sensor])
         return False

@@ -78,7 +78,7 @@ class ReadyPose:
 class Pull:
     """Fires when the force at the gripper has differed from its baseline by `force` newtons for `hold` seconds."""
 
-    _SETTLE, _DRIFT = 0.25, 1.0
+    _SETTLE, _DRIFT = 0.25, 4.0
 
     def __init__(self, force: float = 5.0, hold: float = 0.1) -> None:
         if not (0 < force < math.inf and 0 <= hold < math.inf):
@@ -94,10 +94,12 @@ class Pull:
 
     def update(self, force: Floats, time: float) -> bool:
         """Whether the person is pulling, given the force (3,) in newtons on the resting arm."""
-        self._first, self._samples = min(self._first, time), self._samples + 1
         step, self._last = time - self._last, time
         change = force - self._baseline
         if time - self._first < self._SETTLE:
+            if not self._samples or np.linalg.norm(change) > self.force / 2:
+                self._first, self._samples = time, 0
+            self._samples += 1
             self._baseline += change / self._samples
         elif np.linalg.norm(change) > self.force:
             self._since = min(self._since, time)

@@ -41,14 +41,16 @@ class PushSource(Source):
     def _on_clock(self, time: float) -> float:
         if not math.isfinite(time):
             raise TaskprogError(f"The frame's time is {time}; give seconds, or leave it out.")
-        delay = self.clock() - time
-        self._offset = delay if time < self._pushed - 1.0 else min(self._offset, delay)
-        self._pushed = time
+        now = self.clock()
+        silence, delay = now - self._pushed_at, now - time
+        afresh = silence > 0.25 or time < self._stamp - 1.0
+        self._offset = delay if afresh else min(self._offset + silence / 1000, delay)
+        self._pushed_at, self._stamp = now, time
         return time + self._offset
 
     def _open(self) -> None:
         self._queue.clear()
-        self._offset, self._pushed = math.inf, -math.inf
+        self._offset, self._pushed_at, self._stamp = 0.0, -math.inf, -math.inf
 
     def _poll(self) -> list[Frame]:
         return [self._queue.popleft() for _ in range(len(self._queue))]

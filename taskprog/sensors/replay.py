@@ -39,7 +39,7 @@ class Replay(Source):
         return (self._played < 0 or self._next >= self._stop) and not self.finished if self.wait else None
 
     def hand_over(self) -> None:
-        if self.waiting:
+        if self.wait:
             self._play(self._played + 1, self.clock() + self._period)
 
     def _open(self) -> None:
