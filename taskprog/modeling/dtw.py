@@ -22,6 +22,11 @@ def band_limits(n: int, m: int, band: float) -> tuple[Ints, Ints]:
 
 # %% ../../nbs/modeling/10_dtw.ipynb #e2d0b267
 @njit(cache=True, nogil=True)
+def _least(x: float, y: float) -> float:
+    return x if x < y else y  # one instruction, where `min` also looks for NaN
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
 def _fill(a: Floats, b: Floats, low: Ints, high: Ints, table: Floats) -> float:
     """The least sum for `a` (frames, channels) and `b` (channels, frames).
 
@@ -42,10 +47,16 @@ def _fill(a: Floats, b: Floats, low: Ints, high: Ints, table: Floats) -> float:
         row[0] = total = np.inf
         row[width + 1 :] = np.inf
         for j in range(width):
-            row[j + 1] = above[j] if above[j] < above[j + 1] else above[j + 1]
-        for j in range(width):
-            total = (total if total < row[j + 1] else row[j + 1]) + distances[j]
-            row[j + 1] = total
+            row[j + 1] = _least(above[j], above[j + 1])
+        cells = row[1:]
+        for pair in range(width // 2):
+            j = 2 * pair
+            first = cells[j] + distances[j]
+            second = _least(first, cells[j + 1]) + distances[j + 1]
+            cells[j] = _least(total + distances[j], first)
+            cells[j + 1] = total = _least(total + (distances[j] + distances[j + 1]), second)
+        if width % 2:
+            cells[width - 1] = total = _least(total, cells[width - 1]) + distances[width - 1]
     return total
 
 

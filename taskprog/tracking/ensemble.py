@@ -116,8 +116,9 @@ class Ensemble:
         elapsed = min(elapsed, LONGEST)
         step, self._elapsed = elapsed - self._elapsed, elapsed
         each = self._paths.update(self._stream.update(pose, elapsed, step), step)
-        expected = np.minimum(elapsed / self._durations, 1)
-        metric = self._metric.update(100 * (expected - each), TICKS * elapsed / self._usual)
+        yardstick = min(max(elapsed, self._durations.min()), self._durations.max())
+        gap = 100 * (elapsed - each * self._durations) / yardstick
+        metric = self._metric.update(gap, TICKS * elapsed / self._usual)
 
         best = float(metric.min())
         odds = self._latest if elapsed < self._follow else np.exp(ALPHA * (best - metric))

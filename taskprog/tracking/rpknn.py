@@ -80,7 +80,7 @@ class RayleighKnn:
         self._visit = np.zeros(len(self._tasks), dtype=np.int64)
         self._since, self._held, self._blind = np.zeros((3, len(self._tasks)))
         self._spent, self._ahead = np.zeros_like(self._times), self._times.copy()
-        self._guess = self.states
+        self._guess, self._led = self.states, np.zeros((len(self._tasks), self._state_count))
 
     def update(self, features: Floats, step: float) -> Floats:
         """Equation 8: each task's progress, given its `features` (tasks, FEATURES) `step` seconds after the last."""
@@ -88,6 +88,7 @@ class RayleighKnn:
         current = self.states
         votes = _vote(features, self._memory, self._labels, self._sizes, self._ks, self._state_count)
         seen = votes.any(axis=1)
+        self._led = np.where(votes == votes.max(axis=1, keepdims=True), self._led + step * seen[:, None], 0)
         scores = votes * self._weights(current) if self._rayleigh else votes
         guess = np.where(seen, scores.argmax(axis=1), self._guess)
         self._held = np.where(guess == self._guess, self._held + seen * step, 0)
@@ -112,7 +113,7 @@ class RayleighKnn:
         if visit > 0 and path[visit - 1] == state and (not later or since < BACK * self._times[task, visit]):
             self._enter(task, visit - 1, self._spent[task, visit - 1] + since)
         elif later:
-            self._enter(task, path.index(state, visit + 1), min(self._held[task], since))
+            self._enter(task, path.index(state, visit + 1), min(self._led[task, state], since))
 
     def _coast(self, task: int) -> None:
         """Move past every visit whose time is up."""
