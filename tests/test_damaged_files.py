@@ -114,10 +114,11 @@ def test_too_many_rows_are_refused_before_loading(tmp_path):
     refuse_in_little_memory(tmp_path / "table.csv", "over 5,000,000 frames")
 
 
-def test_too_many_joints_are_refused(tmp_path):
-    header = ",".join(f"m{joint}_{axis}" for joint in range(limits.MAX_JOINTS + 1) for axis in "xyz")
+@pytest.mark.parametrize("joints", [limits.MAX_JOINTS + 1, 100_000])
+def test_too_many_joints_are_refused(tmp_path, joints):
+    header = ",".join(f"m{joint}_{axis}" for joint in range(joints) for axis in "xyz")
     (tmp_path / "table.csv").write_text(f"time,{header}\n", encoding="utf-8")
-    refuse_in_little_memory(tmp_path / "table.csv", "501 joints")
+    refuse_in_little_memory(tmp_path / "table.csv", "joints; the limit is 500")
 
 
 @pytest.mark.parametrize(

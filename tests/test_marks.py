@@ -19,6 +19,7 @@ def column(between, first, second):
     [
         ({"cycle": column("", 0, 1)}, None),
         ({"Cycle": column(0, 1, 2)}, None),
+        ({"cycle": np.where(np.arange(100) < 5, "", column(0, 1, 2))}, None),
         ({"cycle": column(-1, 0.0, 1.0)}, None),
         ({"repetition": column(False, True, True)}, None),
         ({"task": column("idle", "stamp", "file")}, ("stamp", "file")),
@@ -64,6 +65,7 @@ one\tAnna\tfile\tSTATE\t2.000\t3.000\t1.000
     [
         "start,stop,task\n0.5,1.5,stamp\n2,3,file\n",
         "Monday, first shift\n\nTask;Begin;End\nfile;2;3\n;;\nstamp;0,5;1,5\n",
+        "cycle,cycle_start,cycle_end,name\n1,0.5,1.5,stamp\n2,2,3,file\n",
         "0.5\t1.5\tstamp\n2.0\t3.0\tfile\n",
         "start_ms,end_ms,label\n500,1500,stamp\n2000,3000,file",
         "Start frame,End frame,Task\n15,45,stamp\n60,90,file\n",
@@ -82,10 +84,13 @@ def test_single_times_are_borders(marked, marks):
     assert marked(marks).spans.tolist() == [[15, 45], [45, 90]]
 
 
-def test_marks_count_on_the_clock_or_from_the_first_frame(marked):
+def test_marks_count_on_the_clock_or_from_the_first_frame(marked, caplog):
     pairs = np.array(SPANS) / 30
     assert marked(pairs, origin=1.7e9).spans.tolist() == SPANS
     assert marked(pairs + 1.7e9, origin=1.7e9).spans.tolist() == SPANS
+    assert not caplog.records
+    assert marked(pairs + 0.2, origin=0.2).spans.tolist() == SPANS
+    assert "starts at 0.200 s" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -100,6 +105,7 @@ def test_marks_count_on_the_clock_or_from_the_first_frame(marked):
         ("start,stop\n1,\n", "Line 2 has no value in column 'stop'"),
         ("start_frame,stop_frame\n1,500\n", "no frame 500"),
         ("0,5\n1,5\n", "several ways"),
+        ("start,done\n0.5,1.5\n2,3\n", "Call it stop"),
         ("hello\n", "No list of marks"),
     ],
 )

@@ -139,7 +139,9 @@ def test_a_library_from_a_kinect_tracks_mediapipe(read, caplog):
         long().sort_values("joint", kind="stable"),
         long().sample(frac=1, random_state=0).sort_values("time", kind="stable"),
         long().assign(time=lambda table: table.time + 1e-5 * (table.index % 25)),
-        long(frame=FRAMES, time=TRUTH.times).rename(columns={"joint": "JointType", "x": "Position.X"}),
+        long(frame=FRAMES, time=TRUTH.times).set_axis(
+            ["Frame", "Time", "JointType", "Position.X", "Position.Y", "Position.Z"], axis=1
+        ),
     ],
 )
 def test_long_tables(read, table):
@@ -198,6 +200,7 @@ def test_frames_polled_twice_are_read_once(read):
         ("t", 1.7e9 + TRUTH.times),
         ("Timestamp", (1.7e12 + 1e3 * TRUTH.times).round().astype(int)),
         ("time", 1e3 * TRUTH.times),
+        ("timestamps", 1e3 * TRUTH.times),
         ("time", (1e6 * TRUTH.times).round()),
         ("RelativeTime", (1e7 * TRUTH.times).astype(int) + 638_000_000_000_000_000),
         ("stamp", (1e9 * TRUTH.times).astype(int) + 1_700_000_000_000_000_000),
@@ -249,8 +252,8 @@ def test_microseconds_or_ticks_are_asked_about(read):
 
 def test_dropped_frames_keep_their_gap(read):
     kept = np.delete(FRAMES, [3, 4, 40])
-    for table, options in (wide(frame=FRAMES), {"rate": 30}), (wide(time=1e3 * TRUTH.times), {}):
-        np.testing.assert_allclose(read(table.loc[kept], **options).times, TRUTH.times[kept])
+    for table, rate in (wide(frame=FRAMES), 30), (wide(time=FRAMES), 30), (wide(time=1e3 * TRUTH.times), None):
+        np.testing.assert_allclose(read(table.loc[kept], rate=rate).times, TRUTH.times[kept])
 
 
 @pytest.mark.parametrize("scale", [100, 1000, 1 / 0.0254])
@@ -286,6 +289,8 @@ SPREADSHEET_FORMS = {
     "upper case": saved().upper(),
     "windows": saved(lineterminator="\r\n"),
     "old mac": saved(lineterminator="\r"),
+    "old mac with empty cells first": saved(wide(note=[""] * len(TRUTH), time=TRUTH.times), lineterminator="\r\r"),
+    "byte-order mark without header": "\ufeff" + headerless(),
     "doubled line ends": saved(lineterminator="\r\r\n"),
     "no last line end": saved().rstrip(),
     "empty rows": saved().replace("\n", "\n,,,\n  \n", 3) + ",,,,\n\n",

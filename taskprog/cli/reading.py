@@ -25,13 +25,13 @@ if TYPE_CHECKING:
 
 # %% ../../nbs/cli/01_reading.ipynb #e586de2d
 _OPTIONS = {
-    "units": (str, "UNIT", "Length unit of the file: m, cm, mm, in, or metres per unit."),
-    "time_unit": (str, "UNIT", "Unit of the time column: s, ms, us, ns, ticks or days."),
-    "rate": (float, "HZ", "Frames a second, used in place of the file's own times."),
-    "up": (str, "AXIS", "The file's upward axis: x, y, z, -x, -y or -z."),
-    "body": (str, "ID", "Which body to read, where the file holds several."),
-    "marks": (Path, "FILE", "A list of the cycles' start and stop times."),
-    "marks_column": (str, "NAME", "The column that marks the cycles, if it is not called cycle."),
+    "units": Annotated[str | None, typer.Option(metavar="UNIT", help="Lengths: m, cm, mm, in, or metres per unit.")],
+    "time_unit": Annotated[str | None, typer.Option(metavar="UNIT", help="Times: s, ms, us, ns, ticks or days.")],
+    "rate": Annotated[float | None, typer.Option(metavar="HZ", help="Frames a second, in place of the file's times.")],
+    "up": Annotated[str | None, typer.Option(metavar="AXIS", help="The file's upward axis: x, y, z, -x, -y or -z.")],
+    "body": Annotated[str | None, typer.Option(metavar="ID", help="Which body to read, if the file holds several.")],
+    "marks": Annotated[Path | None, typer.Option(metavar="FILE", help="A list of the cycles' start and stop times.")],
+    "marks_column": Annotated[str | None, typer.Option(metavar="NAME", help="The column that marks the cycles.")],
 }
 
 
@@ -65,9 +65,7 @@ def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:
         command(*arguments, read=read, **named)
 
     parameters = [p for p in inspect.signature(command, eval_str=True).parameters.values() if p.name != "read"]
-    for name, (kind, metavar, text) in _OPTIONS.items():
-        option = typer.Option("--" + name.replace("_", "-"), metavar=metavar, help=text)
-        annotation = Annotated[kind | None, option]
+    for name, annotation in _OPTIONS.items():
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     vars(with_options)["__signature__"] = inspect.Signature(parameters)
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -88,7 +86,7 @@ def _facts(path: Path, recording: "Recording", notes: dict[str, str]) -> dict[st
         "rate": round(frame_rate(recording.times), 2) if len(recording) > 1 else None,
         "joints": list(recording.joints),
         "unseen": round(float(unseen.mean()), 4),
-        "never_seen": [joint for joint, never in zip(recording.joints, unseen.all(axis=0)) if never],
+        "never_seen": [joint for joint, gaps in zip(recording.joints, unseen.T) if gaps.all()],
         "cycles": len(recording.spans),
         "tasks": dict(Counter(filter(None, recording.labels or ()))),
         "understood": notes,

@@ -191,7 +191,7 @@ class SyntheticPerson:
         for _ in range(rng.poisson(self._dropout * joints * frames / self.rate / 0.3)):
             start, length = rng.integers(frames), round(rng.exponential(0.3) * self.rate)
             poses[start : start + length, rng.choice(joints, p=_SHAKY / _SHAKY.sum())] = np.nan
-        kept = rng.random(frames) >= self._dropout
+        kept = np.asarray(rng.random(frames) >= self._dropout)
         kept[[0, -1]] = True
         spans, labels = (None, None) if task is None else ([(0, kept.sum())], [task])
         recording = SyntheticRecording(poses[kept], times[kept], self.joints, spans, labels, self.name)

@@ -13,13 +13,13 @@ from dataclasses import dataclass, field
 
 from ..errors import TaskprogError
 from .joints import KINECT_JOINTS, is_known, letters
-from .options import UNIT_WORDS
+from .options import SECONDS, UNIT_WORDS
 
 # %% ../../nbs/motion/07_columns.ipynb #a43f499e
 _ROLES = {
     "time": "time timestamp t times timestamps timespan relativetime elapsed elapsedtime stamp ts epoch datetime",
     "frame": "frame frameindex frameidx frameid framenumber framenum framenr frameno framecount frames sample",
-    "joint": "joint jointname jointtype jointid jointindex landmark landmarkname landmarkid keypoint marker",
+    "joint": "joint jointname jointtype jointid jointindex landmark landmarkname landmarkid keypoint marker name",
     "body": "trackingid bodyid body bodyindex skeletonid skeleton personid userid",
     "person": "person subject participant",
     "cycle": "cycle cycleid cyclenumber cycleindex cycleno repetition rep",
@@ -42,7 +42,7 @@ def split_unit(name: str) -> tuple[str, str | None]:
     """A column's name without its unit, and the unit: whatever is in brackets, or a known unit as the last word."""
     if match := re.fullmatch(r"(?s)(.*?)[\s_]*[(\[（]\s*(\w+)\s*[)\]）]", name):
         return match[1], UNIT_WORDS.get(match[2].lower(), match[2])
-    match = re.fullmatch(r"(.+)[\s_.]([^\W_]+)", name) or re.fullmatch(r"(?i)(.*?(?:stamp|time)|)(\w+)", name)
+    match = re.fullmatch(r"(.+)[\s_.]([^\W_]+)", name) or re.fullmatch(r"(?i)(.*?(?:stamp|time)|)(\w\w+)", name)
     if match and match[2].lower() in UNIT_WORDS:
         return match[1], UNIT_WORDS[match[2].lower()]
     return name, None
@@ -109,7 +109,8 @@ def _points(names: Sequence[str]) -> list[Point]:
 
 def is_header(cells: list[str]) -> bool:
     """Whether a row names coordinate columns."""
-    fields = [found[1] for cell in cells if len(cell) < 300 and (found := _split_field(split_unit(cell)[0]))]
+    names = [cell for cell in cells if len(cell) < 300 and re.search("[xyXY]", cell)]
+    fields = [found[1] for cell in names if (found := _split_field(split_unit(cell)[0]))]
     return "x" in fields and "y" in fields
 
 
@@ -124,7 +125,9 @@ def layout_from_header(header: Sequence[str]) -> Layout:
         matches = [column for word in words.split() for column, key in free.items() if key == word]
         if role == "time":
             matches += [
-                column for column, key in free.items() if re.search("time|stamp", key) or (not key and units[column])
+                column
+                for column, key in free.items()
+                if re.search("time|stamp", key) or (not key and units[column] in SECONDS)
             ]
             matches += [column for column, key in free.items() if key == "date"]
         if matches:

@@ -8,7 +8,6 @@ __all__ = ['Cycles', 'cycles_in_column', 'cycles_in_list']
 # %% ../../nbs/motion/09_marks.ipynb #5c1caf9c
 import os
 import re
-from collections import Counter
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -20,7 +19,7 @@ from .columns import split_unit
 from .joints import letters
 from .options import SECONDS, Marks, Notes
 from .recording import Floats, Ints
-from .sheets import find_sheet, from_text, read_cells, reading
+from .sheets import coded, find_sheet, read_cells, reading
 from .timing import frame_rate, stamps
 
 # %% ../../nbs/motion/09_marks.ipynb #d8407059
@@ -28,33 +27,33 @@ Cycles: TypeAlias = tuple[Ints, list[str]]
 _BETWEEN = {"", "-", "-1", "nan", "na", "n/a", "null", "none", "false", "idle"}
 
 
-def _texts(cells: pd.Series) -> pd.Series:
-    cells = cells.fillna("")
-    return cells.map({cell: from_text(cell) for cell in cells.unique()})
-
-
 def cycles_in_column(cycle: pd.Series, task: pd.Series | None) -> Cycles:
     """The spans that a column marks, each labelled with its commonest entry in the `task` column."""
-    codes, cells = pd.factorize(_texts(cycle))
+    codes, cells = coded(cycle)
     values = pd.Index([re.sub(r"(?<=\d)[.,]0+$", "", cell.lower()) for cell in cells])
     codes = pd.factorize(values)[0][codes]
     starts = np.flatnonzero(np.diff(codes, prepend=-1))
     stops, held = np.r_[starts[1:], len(codes)], values.unique()[codes[starts]]
-    zero = held == "0"
-    inside = ~held.isin(_BETWEEN) & ~(zero & (zero[1:] & ~held.isin(_BETWEEN).any()).any())
+    inside = ~held.isin(_BETWEEN)
+    if "0" in held[inside][1:]:
+        inside &= held != "0"
     starts, stops = starts[inside], stops[inside]
     if len(starts) > 1 and (stops - starts == 1).all():
         if len(starts) > len(codes) / 2:
             raise TaskprogError(f"Column {cycle.name!r} changes on every row, so it marks no cycles. Rename it.")
         starts, stops = starts[:-1], starts[1:]
-    tasks = np.full(len(codes), "") if task is None else _texts(task).to_numpy()
-    labels = [Counter(filter(None, tasks[start:stop])).most_common(1) for start, stop in zip(starts, stops)]
-    return np.column_stack([starts, stops]), [common[0][0] if common else "" for common in labels]
+    spans = np.column_stack([starts, stops])
+    if task is None:
+        return spans, [""] * len(spans)
+    tasks, names = coded(task)
+    named = (np.array(names) != "")[tasks]
+    votes = [tasks[start:stop][named[start:stop]] for start, stop in spans]
+    return spans, [names[np.bincount(vote).argmax()] if len(vote) else "" for vote in votes]
 
 # %% ../../nbs/motion/09_marks.ipynb #d1aa8aee
 _COLUMNS = {
-    "start": r"(start|begin|onset|from)s?(time|frame)?",
-    "stop": r"(stop|end|offset|to|finish)s?(time|frame)?",
+    "start": r"(cycle|task|t|time|frame)?(start|begin|onset|from)s?(time|frame)?",
+    "stop": r"(cycle|task|t|time|frame)?(stop|end|offset|to|until|finish)s?(time|frame)?",
     "time": r"(time|mark|timestamp|frame|t|)s?",
     "duration": r"duration",
     "task": r"(task|label|behaviou?r|activity|action|name)s?",
@@ -72,11 +71,12 @@ def _is_time(cell: str) -> bool:
     return bool(re.fullmatch(r"[\d.,:]*\d", cell))
 
 
+def _begins_a_list(row: list[str]) -> bool:
+    return _is_time(row[0]) or (bool({"start", "time"} & _columns(row).keys()) and not any(map(_is_time, row)))
+
+
 def _table(path: str | os.PathLike[str]) -> pd.DataFrame:
-    sheet = find_sheet(
-        path,
-        lambda row: _is_time(row[0]) or bool({"start", "time"} & _columns(row).keys() and not any(map(_is_time, row))),
-    )
+    sheet = find_sheet(path, _begins_a_list)
     if sheet is None:
         raise TaskprogError("No list of marks was found. Give it a header with start and stop, and perhaps task.")
     if _is_time(sheet.header[0]):
@@ -122,6 +122,9 @@ def _listed(path: str | os.PathLike[str], times: Floats, subject: str | None) ->
             if (turns := list(kind[kind != "point"])) != ["start", "stop"] * (len(turns) // 2):
                 raise TaskprogError("The starts and stops do not take turns. Keep the rows of one person's cycles.")
             return first[kind != "point"].reshape(-1, 2), list(labels[kind == "start"])
+    later = table.iloc[:, at.get("start", len(table.columns)) + 1 :]
+    if any(column.map(_is_time).all() for _, column in later.items()):
+        raise TaskprogError(f"It is unclear which of {list(table.columns)} holds the cycles' ends. Call it stop.")
     return np.column_stack([first[:-1], first[1:]]), list(labels[:-1])
 
 
@@ -156,13 +159,15 @@ def cycles_in_list(marks: Marks, times: Floats, subject: str | None, notes: Note
             f"The marks {flat[wrong[0]]:.10g} s and {flat[wrong[0] + 1]:.10g} s are out of order. Each cycle must stop "
             "after it starts and before the next one does; keep one person's rows, or choose with body (--body)."
         )
-    for origin, clock in (0, "on the recording's clock"), (times[0], "from the first frame"):
-        if times[0] - 1.5 * step <= origin + flat[0] and origin + flat[-1] <= times[-1] + 1.5 * step:
-            notes["marks"] = f"{len(pairs)} from a list, in seconds {clock}"
-            borders = (times + np.r_[times[1:], times[-1] + step]) / 2
-            frames = np.searchsorted(borders, origin + np.maximum.accumulate(flat))
-            return frames.reshape(-1, 2), [labels[row] for row in order]
-    raise TaskprogError(
-        f"The marks run from {flat[0]:.10g} to {flat[-1]:.10g} s, but the recording lasts {np.ptp(times):.1f} s from "
-        f"{times[0]:.10g} s. Give them in seconds, on its clock or from its first frame."
-    )
+    fits = [o for o in (0, times[0]) if times[0] - 1.5 * step <= o + flat[0] and o + flat[-1] <= times[-1] + 1.5 * step]
+    if not fits:
+        raise TaskprogError(
+            f"The marks run from {flat[0]:.10g} to {flat[-1]:.10g} s, but the recording lasts {np.ptp(times):.1f} s "
+            f"from {times[0]:.10g} s. Give them in seconds, on its clock or from its first frame."
+        )
+    notes["marks"] = f"{len(pairs)} from a list, " + ("from the first frame" if fits[0] else "on the recording's clock")
+    if abs(fits[-1] - fits[0]) > step:
+        notes.warn("origin", f"The marks were taken on the recording's clock, which starts at {times[0]:.3f} s, not 0.")
+    borders = (times + np.r_[times[1:], times[-1] + step]) / 2
+    frames = np.searchsorted(borders, fits[0] + np.maximum.accumulate(flat))
+    return frames.reshape(-1, 2), [labels[row] for row in order]

@@ -57,7 +57,8 @@ def length_unit(positions: Floats, joints: Sequence[str]) -> str | None:
     if (size := _units_to_a_metre(positions, joints)) > 0:
         return next((unit for unit, (low, high) in _UNITS_TO_A_METRE.items() if low < size < high), None)
     sample = _sample(positions)
-    extent = _median(np.linalg.norm(np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1), axis=1))
+    high, low = (bound.reduce(sample, axis=1, initial=np.nan) for bound in (np.fmax, np.fmin))
+    extent = _median(np.linalg.norm(high - low, axis=1))
     if 0 < extent < 5 or (not extent > 10 and not _median(np.linalg.norm(sample, axis=2)) > 10):
         return "m"
     return "mm" if 300 < extent < 5000 else None

@@ -20,8 +20,16 @@ from .columns import Layout, Point, header_for, is_header, layout_from_header
 from .joints import KINECT_JOINTS, SDK_ORDERS, canonical, distinct, letters
 from .marks import cycles_in_column
 from .options import METRES, SECONDS, UNIT_WORDS, Notes, Options
-from .recording import MAX_POSITIONS, Bools, Floats, Recording, check_size
-from .rows import blank_zeros, choose_bodies, fresh_frames, gather, rows_of_one_body, unseen
+from .recording import MAX_POSITIONS, Floats, Recording, check_size
+from taskprog.motion.rows import (
+    blank_zeros,
+    choose_bodies,
+    fresh_frames,
+    gather,
+    has_position,
+    rows_of_one_body,
+    unseen,
+)
 from .sheets import Sheet, as_text, find_sheet, from_text, numbers
 from .space import length_unit, metres_per_unit, trunk_axis, upright
 from .timing import frame_times, time_unit
@@ -79,17 +87,15 @@ def _load(sheet: Sheet, layout: Layout) -> pd.DataFrame:
 
 
 def _positions(rows: pd.DataFrame, header: Sequence[str], points: Sequence[Point]) -> Floats:
-    positions = np.empty((len(points), 3, len(rows)))
-    for track, point in zip(positions, points):
-        for values, column in zip(track, point.xyz):
-            values[:] = numbers(rows[column].rename(header[column]))
+    columns = [numbers(rows[column].rename(header[column])) for point in points for column in point.xyz]
+    positions = np.empty((len(rows), len(points), 3))
+    flat, block = positions.reshape(len(rows), -1), 100_000 // len(columns)
+    for start in range(0, len(rows), block):  # A block at a time stays in the processor's cache.
+        flat[start : start + block] = np.transpose([values[start : start + block] for values in columns])
+    for joint, point in enumerate(points):
         if point.state is not None:
-            track[:, unseen(rows[point.state].rename(header[point.state]))] = np.nan
-    return positions.transpose(2, 0, 1)
-
-
-def _has_position(positions: Floats) -> Bools:
-    return (np.abs(positions).sum(axis=2) > 0).any(axis=1)
+            positions[np.flatnonzero(unseen(rows[point.state].rename(header[point.state]))), joint] = np.nan
+    return positions
 
 # %% ../../nbs/motion/10_tables.ipynb #9ffaa77f
 def _joint_names(names: list[str], notes: Notes) -> list[str]:
@@ -123,8 +129,8 @@ def _to_metres(
         up, why = trunk, "judged by the trunk"
     elif azure or mediapipe:
         up, why = "-y", f"as for {'an Azure Kinect' if azure else 'MediaPipe'}"
-    elif trunk not in (None, "y"):
-        why += f", though the trunk rises along {trunk}: set up (--up) if the person is upright"
+    elif trunk not in (None, "y") and options.up is None:
+        notes.warn("trunk", f"The trunk rises along {trunk}, not y. If the person is upright, set up (--up).")
     if up == "-y" and "Nose" in joints and scale == 1 and not (options.units or layout.length_unit):
         middle = pd.DataFrame(positions[:, joints.index("Nose")]).median()
         if 0 < middle[0] < 1 and 0 < middle[1] < 1 and middle[2] < 0.3:
@@ -146,12 +152,12 @@ def read_table(path: str | os.PathLike[str], options: Options, notes: Notes) -> 
         return None if at is None else rows[at].rename(sheet.header[at])
 
     if len(bodies := {point.body: [p for p in points if p.body == point.body] for point in points if point.body}) > 1:
-        counts = {name: _has_position(_positions(rows, sheet.header, own)).sum() for name, own in bodies.items()}
+        counts = {name: has_position(_positions(rows, sheet.header, own)).sum() for name, own in bodies.items()}
         chosen = choose_bodies({name: n for name, n in counts.items() if n} or counts, True, options, notes)
         points = bodies[chosen[0]]
     positions, names = _positions(rows, sheet.header, points), [point.name for point in points]
     if (ids := column("body", "person")) is not None and len(bodies) < 2:
-        kept = rows_of_one_body(ids, column("time", "frame"), _has_position(positions), options, notes)
+        kept = rows_of_one_body(ids, column("time", "frame"), positions, options, notes)
         if not kept.all():
             rows, positions = rows[kept], positions[kept]
     if (joint_cells := column("joint")) is not None:

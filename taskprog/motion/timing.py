@@ -17,15 +17,20 @@ from .options import SECONDS, Notes, Options
 from .recording import Floats
 from .sheets import numbers
 
-# %% ../../nbs/motion/05_timing.ipynb #14b357b5
-_FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)|(?<=:\d\d:\d\d):(\d{3})\b")
+# %% ../../nbs/motion/05_timing.ipynb #65c3cae5
+_CLOCK = re.compile(r"(\d:\d\d)(?::([0-5]\d))?(?:[.,:](\d+))?")
 
 
-def _split_fraction(cell: str) -> tuple[str, float]:
-    match = _FRACTION.search(cell)
-    if match is None:
+def _split_seconds(cell: str) -> tuple[str, float]:
+    """A text with its seconds set to zero, and those seconds."""
+    if len(parts := _CLOCK.split(cell.strip(), maxsplit=1)) == 1:
         return cell, 0.0
-    return cell[: match.start()] + cell[match.end() :], float("0." + (match[1] or match[2]))
+    before, clock, seconds, fraction, after = parts
+    return f"{before}{clock}{':00' if seconds else ''}{after}", float(f"{seconds or 0}.{fraction or 0}")
+
+
+def _since_1970(dates: pd.DatetimeIndex) -> Floats:
+    return (dates.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
 
 def _whole_seconds(texts: "pd.Index[str]") -> Floats:
@@ -38,21 +43,26 @@ def _whole_seconds(texts: "pd.Index[str]") -> Floats:
         dates = [
             pd.to_datetime(dated, format="mixed", dayfirst=first, utc=True, errors="coerce") for first in (False, True)
         ]
-    readings = [(date.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s") for date in dates]
-    return min(readings, key=np.ptp)
+    return min(map(_since_1970, dates), key=np.ptp)
+
+
+def _clock_seconds(cells: pd.Series) -> Floats:
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    if re.fullmatch(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\.\d+(Z|[+-][\d:]+)?", str(distinct[0])):
+        return _since_1970(pd.to_datetime(distinct, format="ISO8601", utc=True, errors="coerce", cache=False))[codes]
+    texts, seconds = zip(*map(_split_seconds, map(str, distinct.tolist())))
+    minute, minutes = pd.factorize(np.array(texts, dtype=object))
+    values = (_whole_seconds(pd.Index(minutes))[minute] + seconds)[codes]
+    if re.match(r"\d+:", texts[0]):  # A clock without a date goes round, each day or each hour.
+        period = 3600 if texts[0].count(":") == 1 else 86400
+        values[1:] += period * np.cumsum(np.diff(values) < -0.9 * period)
+    return values
 
 # %% ../../nbs/motion/05_timing.ipynb #3a2f5bb6
 def stamps(cells: pd.Series) -> tuple[Floats, bool]:
     """A time column as numbers, and whether it held clock times or dates, in which case they are seconds."""
-    if clock := cells.dtype.kind not in "fiu" and any(":" in str(cell) for cell in cells.dropna().head(1)):
-        codes, distinct = pd.factorize(cells.fillna(""))
-        texts, fractions = zip(*(_split_fraction(str(cell).strip()) for cell in distinct))
-        seconds, wholes = pd.factorize(pd.Index(texts))
-        values = (_whole_seconds(wholes)[seconds] + fractions)[codes]
-        if period := 3600 * {1: 1, 2: 24}.get(texts[0].count(":"), 0) * bool(re.match(r"\d+:", texts[0])):
-            values[1:] += period * np.cumsum(np.diff(values) < -0.9 * period)  # the clock went round
-    else:
-        values = numbers(cells)
+    clock = cells.dtype.kind not in "fiu" and any(":" in str(cell) for cell in cells.head(100))
+    values = _clock_seconds(cells) if clock else numbers(cells)
     if len(bad := np.flatnonzero(~np.isfinite(values))):
         cell = cells.iloc[bad[0]]
         raise TaskprogError(
@@ -110,6 +120,13 @@ def frame_times(
     """Seconds for `count` frames, from a `time` column whose header may state a `unit`, or from a `frame` column."""
     if options.rate is not None:
         counter, source = np.arange(count, dtype=float), "row numbers"
+        if (
+            frame is None
+            and time is not None
+            and time.dtype.kind in "fiu"
+            and time.diff().min() == time.diff().median() == 1
+        ):
+            frame = time  # It counts frames, whatever its name.
         if frame is not None:
             counter, source = stamps(frame)[0], f"column {frame.name!r}"
             _check_order(counter, frame)
