@@ -7,6 +7,7 @@ __all__ = ['baselines']
 
 # %% ../../nbs/intent/10_baselines.ipynb #a5ebc767
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +44,7 @@ def baselines(coded: Coded, y: Ints, taught: Ints, asked: Ints, seed: int) -> di
     pca = PCA(min(_COMPONENTS, len(taught), raw.shape[1]), svd_solver="randomized", random_state=seed)
     with np.errstate(invalid="ignore", divide="ignore"):  # identical windows have no variance to share out
         pca.fit(raw[taught].astype(np.float32))
-    inputs: dict[str, tuple[NDArray[np.floating], int | None]] = {"pca": (pca.transform(raw.astype(np.float32)), None)}
+    inputs: dict[str, tuple[NDArray[Any], int | None]] = {"pca": (pca.transform(raw.astype(np.float32)), None)}
     inputs |= {name: (np.concatenate([cue.mean(axis=1), cue[:, -1]]).T, 2) for name, cue in _cues(coded)}
     answers = {}
     for name, (columns, depth) in inputs.items():

@@ -32,7 +32,7 @@ from taskprog.intent.miner import (
     seed_of,
     sequence_tags,
 )
-from .patterns import KINDS, Pattern
+from .patterns import KINDS, PAPER_KINDS, Pattern
 from .search import simplicity
 from .selection import choose, deal, rounds, sharpness
 from .store import opened_model, write_model
@@ -143,8 +143,8 @@ class PatternClassifier(ClassifierMixin, BaseEstimator):
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a model that `save` wrote."""
         with opened_model(path) as (header, learners):
-            settings = {name: tuple(x) if isinstance(x, list) else x for name, x in header["settings"].items()}
-            model = cls(**settings)
+            settings = header["settings"].items()
+            model = cls().set_params(**{name: tuple(x) if isinstance(x, list) else x for name, x in settings})
             patterns = [Pattern.of(*elements, kind=kind) for kind, elements in header["patterns"]]
             alphabets: dict[str, tuple[Code, ...]] = {name: tuple(x) for name, x in header["alphabets"].items()}
             miner = model._miner()
@@ -162,7 +162,9 @@ class PatternClassifier(ClassifierMixin, BaseEstimator):
     def _mined(self, coded: Coded, y: Ints, classes: int, seed: int) -> tuple[PatternMiner, Training]:
         miner = self._miner()
         scores = miner._mine(coded, np.unique(y, return_inverse=True)[1])
-        clarity = [simplicity(each.elements) ** 2 * (0.85 if each.kind == "lasting" else 1) for each in miner.patterns_]
+        clarity = [
+            simplicity(each.elements) ** 2 * (1 if each.kind in PAPER_KINDS else 0.85) for each in miner.patterns_
+        ]
         return miner, Training(scores, y, classes, np.array(clarity), seed)
 
     def _adopt(self, miner: PatternMiner, classes: NDArray[Any], learner: Learner, tree: Tree) -> None:

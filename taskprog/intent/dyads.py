@@ -7,6 +7,7 @@ __all__ = ['PAPER_CUES', 'synthetic_dyads']
 
 # %% ../../nbs/intent/04_dyads.ipynb #faa3155a
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -93,8 +94,8 @@ def _other_signal(
         codes["giver_signal"][onset - rng.integers(18, 28) : onset - rng.integers(3, 12)] = "pick_up"
     elif cues:
         shown[rng.integers(len(cues))] = False
-    for index in np.flatnonzero(shown):
-        _plant(codes, cues[index], onset, spread, rng)
+    for cue in compress(cues, shown):
+        _plant(codes, cue, onset, spread, rng)
     codes[rng.choice(SIGNALS)][onset : onset + _reach(rng)] = rng.choice(["put_down", "pick_up", "receive"]).item()
 
 

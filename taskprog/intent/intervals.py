@@ -8,6 +8,7 @@ __all__ = ['MAX_HOURS', 'Interval', 'spelling', 'Scheme', 'to_observations']
 # %% ../../nbs/intent/15_intervals.ipynb #ef357055
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -32,7 +33,7 @@ class Interval(NamedTuple):
 
 def spelling(name: str) -> str:
     """A name in lower case, with underscores between its words."""
-    return re.sub(r"\s+|(?<=\w)-(?=\w)", "_", name.strip().casefold())
+    return re.sub(r"\s+|(?<=\w)-(?=\w)", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 class Scheme:
@@ -112,7 +113,7 @@ def to_observations(intervals: Iterable[Interval], scheme: Scheme, name: str) ->
             raise TaskprogError(f"The channel is empty at {interval.place}. Fill it in, or delete the line.")
         if interval.stop < interval.start:
             raise TaskprogError(f"The interval at {interval.place} stops before it starts. Check its times.")
-        if scheme.wants(channel):
+        if scheme.wants(interval.channel):
             pairs.setdefault(interval.pair, {}).setdefault(channel, []).append(interval)
     found = dict.fromkeys(channel for channels in pairs.values() for channel in channels)
     if absent := (scheme.channels or set()) - found.keys():

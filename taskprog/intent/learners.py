@@ -19,8 +19,8 @@ from .matching import FULL, Bytes
 from .trees import Tree, grow_tree
 from ..motion.recording import Floats, Ints
 
-# %% ../../nbs/intent/09_learners.ipynb #8d670fc4
-_MAX_POINTS = 2000
+# %% ../../nbs/intent/09_learners.ipynb #ba01280c
+_MAX_POINTS = 1500
 _SPREAD_FLOOR = 0.03 * FULL
 Singles: TypeAlias = NDArray[np.float32]
 
@@ -86,7 +86,7 @@ Learner: TypeAlias = Machine | Neighbours | Tree
 # %% ../../nbs/intent/09_learners.ipynb #c4a1d53f
 @dataclass(frozen=True, eq=False)
 class Training:
-    """What a classifier learns from: (features, windows) scores, class numbers, and each feature's clarity for the trees."""
+    """What a classifier learns from: (features, windows) scores, class numbers, and each feature's clarity."""
 
     scores: Bytes
     y: Ints
@@ -102,12 +102,20 @@ class Training:
         chosen = np.argsort(place * self.classes * 10 > _MAX_POINTS, kind="stable")[:_MAX_POINTS]
         return self.scores.take(order[chosen], axis=1), members[chosen]
 
+    def _kernel(self, radial: bool) -> tuple[Floats, float]:
+        space = _Space(points := self._sample[0])
+        gamma = 0.25 / (float(space.squares.mean()) or 1) if radial else 0.0
+        return space.kernel(points, gamma).astype(float), gamma
+
+    def least_squares(self, cost: float) -> Machine:
+        """Fit radial machines that pay `cost` for each squared distance from the margin."""
+        (points, members), (kernel, gamma) = self._sample, self._kernel(radial=True)
+        weights = np.linalg.solve(kernel + 1 + np.eye(len(kernel)) / cost, 2.0 * members - 1).astype(float)
+        return Machine(points, weights, weights.sum(axis=0), gamma)
+
     def machine(self, radial: bool, cost: float) -> Machine:
         """Fit support vector machines that pay `cost` for each margin error."""
-        points, members = self._sample
-        space = _Space(points)
-        gamma = 0.5 / (float(space.squares.mean()) or 1) if radial else 0.0
-        kernel = space.kernel(points, gamma).astype(float)
+        (points, members), (kernel, gamma) = self._sample, self._kernel(radial)
         weights, offsets = np.zeros(members.shape), np.where(members.all(axis=0), 1.0, -2.0)
         for k in np.flatnonzero(members.any(axis=0) & ~members.all(axis=0)):
             solved = SVC(C=cost, kernel="precomputed").fit(kernel, members[:, k])
@@ -132,8 +140,9 @@ TREES: dict[str, Callable[[Training], Tree]] = {
     "tree_relief_10_130": partial(Training.tree, criterion="relief", k=10, m=130),
 }
 LEARNERS: dict[str, Callable[[Training], Learner]] = {
+    "svm_least_squares": partial(Training.least_squares, cost=25),
     "svm_radial": partial(Training.machine, radial=True, cost=10),
     "svm_linear": partial(Training.machine, radial=False, cost=3),
-    **{f"knn_{k}": partial(Training.neighbours, k=k) for k in (1, 3, 5, 9, 15)},
+    **{f"knn_{k}": partial(Training.neighbours, k=k) for k in (1, 3, 7, 15)},
     **TREES,
 }

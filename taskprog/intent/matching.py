@@ -47,8 +47,8 @@ class Coded:
 
 
 def _code(value: object) -> Code:
-    if isinstance(value, str):
-        return str(value)
+    if isinstance(value, str | bytes):
+        return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
     if isinstance(value, Real | np.bool_) and float(value).is_integer():
         return int(np.asarray(value).item())
     raise TaskprogError(f"X holds {value}, which is no code. Use integers or strings, and bin any measurements.")
@@ -86,14 +86,16 @@ Bytes: TypeAlias = NDArray[np.uint8]
 def _sweep(fits: Bytes, programs: NDArray[np.int32], lengths: Ints) -> Bytes:
     """(patterns, kinds, windows) scores, from `fits`: (conditions, steps, windows), 255 where a condition holds."""
     _, steps, count = fits.shape
-    scores = np.empty((len(programs), 3, count), np.uint8)
+    scores = np.empty((len(programs), 6, count), np.uint8)
     held = np.empty((programs.shape[1], count), np.uint8)
     fit, earlier = np.empty(count, np.uint8), np.empty(count, np.uint8)
-    strength, peak, total = np.empty(count, np.uint8), np.empty(count, np.uint8), np.empty(count, np.uint32)
+    strength, peak = np.empty(count, np.uint8), np.empty(count, np.uint8)
+    totals, thirds = np.empty((3, count), np.int32), np.arange(steps) * 3 // steps
+    sizes = np.maximum(np.bincount(thirds, minlength=3), 1)
     stray = np.uint8(_STRAY)
     for p in range(len(programs)):
         reward = np.uint8(FULL // lengths[p])
-        held[:], peak[:], total[:] = 0, 0, 0
+        held[:], peak[:], totals[:] = 0, 0, 0
         for t in range(steps):
             earlier[:], strength[:] = 0, 0
             for k in range(lengths[p]):
@@ -107,11 +109,16 @@ def _sweep(fits: Bytes, programs: NDArray[np.int32], lengths: Ints) -> Bytes:
                     found = max(old, np.uint8(earlier[n] + reward))
                     new = max(np.uint8(found & fit[n]), np.uint8(max(old, stray) - stray))
                     held[k, n], earlier[n], strength[n] = new, max(earlier[n], old), max(strength[n], new)
+            total = totals[thirds[t]]
             for n in range(count):
                 peak[n] = max(peak[n], strength[n])
                 total[n] += strength[n]
         for n in range(count):
-            scores[p, 0, n], scores[p, 1, n], scores[p, 2, n] = strength[n], peak[n], np.uint8(total[n] / steps + 0.5)
+            scores[p, 0, n], scores[p, 1, n] = strength[n], peak[n]
+            scores[p, 2, n] = np.uint8((totals[0, n] + totals[1, n] + totals[2, n]) / steps + 0.5)
+        for third in range(3):
+            for n in range(count):
+                scores[p, 3 + third, n] = np.uint8(totals[third, n] / sizes[third] + 0.5)
     return scores
 
 
@@ -119,9 +126,11 @@ def _sweep(fits: Bytes, programs: NDArray[np.int32], lengths: Ints) -> Bytes:
 def _fits(numbers: NDArray[np.int16], channels: Ints, tables: Bytes) -> Bytes:
     fits = np.empty((len(tables), numbers.shape[1], numbers.shape[2]), np.uint8)
     for c in range(len(tables)):
-        for t in range(numbers.shape[1]):
-            for n in range(numbers.shape[2]):
-                fits[c, t, n] = tables[c, numbers[channels[c], t, n]]
+        fit, codes = fits[c].ravel(), numbers[channels[c]].ravel()
+        fit[:] = 0
+        for code in np.flatnonzero(tables[c]).astype(np.int16):
+            for i in range(len(fit)):
+                fit[i] |= np.uint8(255 if codes[i] == code else 0)
     return fits
 
 # %% ../../nbs/intent/02_matching.ipynb #e07502b8
@@ -148,7 +157,7 @@ class Matcher:
 
     def __call__(self, coded: Coded) -> Bytes:
         """(patterns, kinds, windows) scores out of `FULL`, with the kinds in the order of `KINDS`."""
-        tables = self._tables.take([self._codes.get(code, -1) for code in coded.vocabulary] + [-1], axis=1)
+        tables = self._tables.take(np.array([self._codes.get(code, -1) for code in coded.vocabulary], int), axis=1)
         chunk = int(np.clip(2**25 // (1 + len(tables) * coded.numbers.shape[1]), 1, 16)) * 64
         scores = np.empty((len(self._programs), len(KINDS), len(coded)), dtype=np.uint8)
         for first in range(0, len(coded), chunk):

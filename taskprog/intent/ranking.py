@@ -75,15 +75,20 @@ def positive_ratio(scores: Bytes, y: Ints) -> Floats:
 
 # %% ../../nbs/intent/05_ranking.ipynb #df7e151f
 @njit(cache=True, nogil=True)
-def _distances(points: Bytes, samples: Ints) -> Ints:
-    distances = np.empty((len(samples), len(points)), np.int64)
+def _nearest(points: Bytes, y: Ints, samples: Ints, k: int) -> Ints:
+    """(samples, 2, k): each sample's nearest hits and misses by city-block distance, or -1 where there are too few."""
+    nearest = np.full((len(samples), 2, k), -1, np.int64)
+    distances = np.full((len(samples), 2, k), np.inf)
     for n in range(len(points)):
-        for i in range(len(samples)):
-            one, other, total = points[samples[i]], points[n], np.int32(0)
+        for i, sample in enumerate(samples):
+            one, other, total = points[sample], points[n], np.int32(0)
             for f in range(len(one)):
                 total = np.int32(total + abs(np.int32(np.int32(one[f]) - np.int32(other[f]))))
-            distances[i, n] = total
-    return distances
+            side = int(y[n] != y[sample])
+            if n != sample and total < distances[i, side].max():
+                farthest = distances[i, side].argmax()
+                distances[i, side, farthest], nearest[i, side, farthest] = total, n
+    return nearest
 
 
 class Relief:
@@ -91,14 +96,9 @@ class Relief:
 
     def __init__(self, space: Bytes, y: Ints, rng: np.random.Generator, k: int = 10, m: int = 130) -> None:
         samples = rng.permutation(len(y))[:m]
-        self._pairs = []
-        for sample, distances in zip(samples, _distances(np.ascontiguousarray(space.T), samples)):
-            nearest = np.argsort(distances, kind="stable")
-            nearest = nearest[nearest != sample]
-            same = y[nearest] == y[sample]
-            hits, misses = nearest[same][:k], nearest[~same][:k]
-            weights = np.repeat([-1 / max(len(hits), 1), 1 / max(len(misses), 1)], [len(hits), len(misses)])
-            self._pairs.append((sample, np.concatenate([hits, misses]), weights.astype(np.float32)))
+        nearest = _nearest(np.ascontiguousarray(space.T), y, samples, k)
+        weights = (nearest >= 0) / np.maximum((nearest >= 0).sum(axis=2, keepdims=True), 1) * [[-1], [1]]
+        self._pairs = list(zip(samples, nearest.reshape(-1, 2 * k), weights.reshape(-1, 2 * k).astype(np.float32)))
 
     def __call__(self, scores: Bytes, y: Ints) -> Floats:
         points = np.ascontiguousarray(scores.T).view(np.int8)

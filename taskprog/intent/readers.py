@@ -99,7 +99,8 @@ def _stepwise(table: _Table) -> Iterator[Interval]:
             codes = table.cells[channel].to_numpy()[rows]
             firsts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))
             for first, last in zip(firsts, [*firsts[1:], len(rows)]):
-                yield Interval(channel, codes[first], edges[first], edges[last], str(pair), f"line {lines[first]}")
+                place = f"line {lines[first]}"
+                yield Interval(table.headers[channel], codes[first], edges[first], edges[last], str(pair), place)
 
 # %% ../../nbs/intent/16_readers.ipynb #88c53ccd
 def _boris(table: _Table, scheme: Scheme) -> Iterator[Interval]:

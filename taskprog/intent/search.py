@@ -13,7 +13,7 @@ from itertools import pairwise, zip_longest
 import numpy as np
 
 from .matching import Bytes, Coded, Features, Matcher
-from .patterns import KINDS, Alphabets, Condition, Elements, Pattern, channels_of, condition
+from .patterns import KINDS, Alphabets, Condition, Element, Elements, Pattern, channels_of, condition
 from .ranking import RANKINGS, Ranking
 from ..motion.recording import Floats, Ints
 
@@ -29,6 +29,12 @@ def _conditions(alphabets: Alphabets) -> list[Condition]:
         if len(codes) in _NEGATABLE:
             found += [condition(channel, set(codes) - {code}) for code in codes]
     return found
+
+
+def _apart(one: Element, other: Element) -> bool:
+    """Whether going from one element to the other is an event: they are on other channels, or no step fits both."""
+    before, after = dict(one), dict(other)
+    return before.keys() != after.keys() or any(set(before[name]).isdisjoint(after[name]) for name in before)
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ class _Grower:
                 new = condition(channel, set(codes) ^ {code})
                 if 0 < len(new[1]) < len(self.alphabets[channel]):
                     child = tuple(tuple(new if each == old else each for each in element) for element in parent)
-                    if all(one != two for one, two in pairwise(child)):
+                    if all(_apart(one, two) for one, two in pairwise(child)):
                         yield child
 
 # %% ../../nbs/intent/06_search.ipynb #2753f734
@@ -101,7 +107,9 @@ def _merits(candidates: Sequence[Elements], coded: Coded, y: Ints, rank: Ranking
     """(candidates, kinds, classes) merits, a batch at a time to bound the memory."""
     parts = []
     for first in range(0, len(candidates), _BATCH):
-        scores = Matcher(candidates[first : first + _BATCH], coded.channels)(coded).take(kinds, axis=1)
+        scores = Matcher(candidates[first : first + _BATCH], coded.channels)(coded)
+        if list(kinds) != list(range(len(KINDS))):
+            scores = scores.take(kinds, axis=1)
         parts.append(rank(scores.reshape(-1, len(y)), y).reshape(len(scores), len(kinds), -1))
     return np.concatenate(parts) * np.array([simplicity(elements) for elements in candidates])[:, None, None]
 

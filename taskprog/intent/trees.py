@@ -89,12 +89,14 @@ def grow_tree(
 ) -> Tree:
     """A tree split by "information_gain", "gain_ratio", "gini", or "relief" with `k` neighbours and `m` samples."""
     bits, price = n_log_n(len(y)), np.log2(64 * max(len(scores), 1))
+    totals = np.bincount(y, minlength=classes)
     nodes: list[tuple[int, int, tuple[int, int], Ints]] = []
 
     def split(rows: Ints, sizes: Ints) -> tuple[int, int] | None:
         here = scores.take(rows, axis=1)
         threshold, gain, ratio, fall = _splits(here, y[rows], sizes, bits, criterion == "gini").T
-        worthy = gain >= min(price, (bits[len(rows)] - bits[sizes].sum()) / 2)
+        homes = (2 * sizes > totals).sum()
+        worthy = gain >= min(price, (bits[len(rows)] - bits[sizes].sum()) / 2 if homes > 1 else np.inf)
         if not worthy.any():
             return None
         if criterion == "relief":

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import TaskprogError
-from .variables import RATE, SIGNALS, Codes, Observation
+from .variables import KNOWN, RATE, SIGNALS, Codes, Observation
 from ..motion.recording import Floats
 
 # %% ../../nbs/intent/03_windows.ipynb #bc0c9e45
@@ -97,14 +97,18 @@ def cut_windows(
     sittings = [observations] if isinstance(observations, Observation) else list(observations)
     if not (1 / RATE <= seconds <= 600 and 0 <= random < np.inf):
         raise TaskprogError(f"seconds is {seconds} and random {random}. Use 0.1 to 600 seconds, and random from 0 up.")
-    channels = tuple(dict.fromkeys(name for sitting in sittings for name in sitting.table))
-    if not set(channels) & set(SIGNALS):
+    if not any(name in sitting.table for sitting in sittings for name in SIGNALS):
         raise TaskprogError(f"No channel marks the signals. Code at least one of {', '.join(SIGNALS)}.")
     steps, rng, rows = round(seconds * RATE), np.random.default_rng(seed), []
-    for number, sitting in enumerate(sittings, 1):
-        cuts = sorted(_cuts(sitting.table, steps, random, rng))
-        cast = {arm: _recast(sitting.table, arm).reindex(columns=channels) for arm in {arm for *_, arm in cuts}}
-        codes = {arm: table.to_numpy(dtype=object, na_value=None) for arm, table in cast.items()}
+    every_cut = [sorted(_cuts(sitting.table, steps, random, rng)) for sitting in sittings]
+    casts = [
+        {arm: _recast(sitting.table, arm) for arm in sorted({arm for *_, arm in cuts})}
+        for sitting, cuts in zip(sittings, every_cut)
+    ]
+    names = dict.fromkeys(name for cast in casts for table in cast.values() for name in table)
+    channels = (*(name for name in KNOWN if name in names), *(name for name in names if name not in KNOWN))
+    for number, (sitting, cuts, cast) in enumerate(zip(sittings, every_cut, casts), 1):
+        codes = {arm: table.reindex(columns=channels).to_numpy(object, na_value=None) for arm, table in cast.items()}
         pair = sitting.pair or f"observation {number}"
         rows += [(codes[arm][end - steps : end], kind, pair, sitting.table.index[end]) for end, kind, arm in cuts]
     if not rows:
