@@ -131,7 +131,9 @@ def test_bad_options_are_named(shifts, options, message):
 def test_unusable_recordings_are_named(shifts, result):
     first = shifts[0]
     short = Recording(first.positions, first.times, first.joints, [(0, 30), (30, 33)], ["a", "b"])
+    markers = Recording(first.positions, first.times, [f"m{i}" for i in range(25)], first.spans, first.labels)
     for recordings, message in [
+        ([first, markers], "share too few joints"),
         ([], "No cycle is marked"),
         (relabelled(first, None), "No cycle is marked"),
         (relabelled(first, list("abcd")), "No task was done twice"),

@@ -86,8 +86,8 @@ def evaluate(
     result = evaluation.evaluate(
         loaded, methods=chosen, trials=trials, seed=seed, jobs=jobs, progress=sys.stderr.isatty()
     )
-    calibrations = {}
-    for method in (name for name in ("bayes", "rpknn") if name in chosen):
+    calibrations: dict[str, Calibration] = {}
+    for method in sorted({"bayes", "rpknn"}.intersection(chosen)):
         try:
             calibrations[method] = evaluation.calibrate(loaded, method=method, seed=seed)
         except TaskprogError as error:

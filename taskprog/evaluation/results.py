@@ -33,7 +33,7 @@ def _summarise(measure: str, values: Floats) -> tuple[float, float, float]:
     rng = np.random.default_rng(0)
     centres = [centre(rng.choice(values, (RESAMPLES // 10, len(values))), axis=1) for _ in range(10)]
     low, high = np.quantile(centres, [0.025, 0.975])
-    return centre(values), low, high
+    return float(centre(values)), low, high
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ..errors import TaskprogError
-from ..modeling.example import make_example
+from ..modeling.example import make_example, match_joints
 from ..motion.recording import Recording
 
 # %% ../../nbs/evaluation/10_trials.ipynb #ae06789c
@@ -103,4 +103,10 @@ def inter_user(people: Sequence[Person], count: int, seed: int) -> Iterator[Tria
         for turn in range(count if len(able) > 1 else 0):
             teacher, worker = able[turn % len(able)], able[(turn + rng.integers(1, len(able))) % len(able)]
             taught, test = shuffled(teacher.tasks[task], rng)[:MOST_TAUGHT], shuffled(worker.tasks[task], rng)[0]
+            try:
+                match_joints(test.joints, taught[0].joints)
+            except TaskprogError as error:
+                raise TaskprogError(
+                    f"{teacher.name} and {worker.name} both do {task!r}, but share too few joints. Evaluate them apart."
+                ) from error
             yield Trial(worker.name, 1, len(taught), taught, {"other": (task, test)})

@@ -87,7 +87,7 @@ class RayleighKnn:
         self._since += step
         current = self.states
         votes = _vote(features, self._memory, self._labels, self._sizes, self._ks, self._state_count)
-        seen = votes.any(axis=1)
+        seen = votes.sum(axis=1) > 0
         self._led = np.where(votes == votes.max(axis=1, keepdims=True), self._led + step * seen[:, None], 0)
         scores = votes * self._weights(current) if self._rayleigh else votes
         guess = np.where(seen, scores.argmax(axis=1), self._guess)

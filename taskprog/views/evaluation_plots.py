@@ -26,14 +26,15 @@ _LABELS = {
 _TRACKING = ("final", "error", "remaining_error")
 
 
-def _draw(panel: Axes, table: pd.DataFrame, x: str, measure: str, line: str) -> None:
+def _draw(panel: Axes, table: pd.DataFrame, x: str, measure: str, marks: str) -> None:
     """One measure against the column `x`, for each method that has it."""
     methods = table.dropna(subset=measure).groupby("method", sort=False)
     for i, (method, rows) in enumerate(methods):
         shift = 0.09 * (i - (len(methods) - 1) / 2)
         spread = np.abs(rows[[f"{measure}_low", f"{measure}_high"]].to_numpy().T - rows[measure].to_numpy())
-        style = {"color": METHODS[method], "linestyle": line, "linewidth": 1.2, "marker": "o", "markersize": 3.5}
-        panel.errorbar(rows[x] + shift, rows[measure], spread, label=method, **style)
+        panel.errorbar(
+            rows[x] + shift, rows[measure], spread, fmt=marks, c=METHODS[method], lw=1.2, ms=3.5, label=method
+        )
     if measure == "final":
         panel.axhline(80, color=GREY, linestyle=":")
     if measure == "new":
@@ -54,7 +55,7 @@ def _by_size(table: pd.DataFrame, rows: list[tuple[str, str]], title: str) -> Fi
     drawing, axes = figure(len(rows), len(qs), size=size, sharex=True, sharey="row", squeeze=False)
     for panels, (condition, measure) in zip(axes, rows):
         for panel, q in zip(panels, qs):
-            _draw(panel, table[(table.condition == condition) & (table.q == q)], "n", measure, "-")
+            _draw(panel, table[(table.condition == condition) & (table.q == q)], "n", measure, "o-")
         mixed = len({condition for condition, _ in rows}) > 1
         panels[0].set_ylabel(f"{condition} task\n" * mixed + _LABELS[measure])
     for top, bottom, q in zip(axes[0], axes[-1], qs):
@@ -70,7 +71,7 @@ def _by_task(table: pd.DataFrame) -> Figure:
         len(measures), size=(float(np.clip(0.8 * len(tasks), 6, 24)), 2 * len(measures) + 2), sharex=True
     )
     for panel, measure in zip(axes, measures):
-        _draw(panel, table.assign(place=table.task.map(tasks.index)), "place", measure, "")
+        _draw(panel, table.assign(place=table.task.map(tasks.index)), "place", measure, "o")
         panel.set_ylabel(_LABELS[measure])
     axes[-1].set_xticks(range(len(tasks)), [task[:30] for task in tasks], rotation=30, ha="right")
     return _titled(drawing, "Taught by one person, done by another")
