@@ -33,7 +33,7 @@ COUNT = """async (canvas, seconds) => {
 
 def printed(page, index):
     run_cell(page, index)
-    return json.loads(page.locator(".jp-Cell").nth(index).locator(".jp-RenderedText").inner_text())
+    return json.loads(page.locator(".jp-Cell").nth(index).locator(".jp-RenderedText", has_text="}").inner_text())
 
 
 def describe(timing):

@@ -1,4 +1,5 @@
 import threading
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from screen import Screen, wait_for
 
 import taskprog as tp
 from taskprog.datasets import kitchen, mailroom
+from taskprog.live import simulated_cell
 from taskprog.sensors import Clock, PushSource, Replay
 from taskprog.views import Recorder
 from taskprog.views.take import Take
@@ -109,6 +111,17 @@ def test_closing_frees_the_threads_and_the_sensor():
     assert set(threading.enumerate()) <= before
 
 
+def test_the_sensor_is_given_up_to_a_cell():
+    with closing(simulated_cell(recording=SHIFT)) as cell:
+        with Recorder(cell.source) as recorder:
+            screen = Screen(recorder).open_page()
+            screen.see("tracking")
+            cell.connect()
+            wait_for(lambda: not recorder._capture.is_open)
+            screen.event("shown")
+        assert cell.source.is_open
+
+
 def test_marks_are_moved_deleted_found_named_and_undone():
     recorder = Recorder(tp.Recording(SHIFT.positions, SHIFT.times, SHIFT.joints, SHIFT.spans))
     screen = Screen(recorder)
@@ -124,6 +137,22 @@ def test_marks_are_moved_deleted_found_named_and_undone():
     screen.click(*["Undo"] * 5)
     assert recorder.recording.spans.tolist() == SHIFT.spans.tolist()
     assert screen["Undo"].disabled
+
+
+def test_a_zoomed_timeline_follows_the_cursor():
+    screen = Screen(Recorder(mailroom()))
+    screen["Show"].value = 15
+    assert screen["Timeline"].scene["x"] == (0, 15)
+    screen.send(screen["Timeline"], x=40.0)
+    assert screen["Timeline"].scene["x"] == (32.5, 47.5)
+
+
+@pytest.mark.parametrize("frames", [2, 30])
+def test_a_recording_of_nobody_opens_and_cannot_be_taught(frames):
+    nobody = tp.Recording(np.full((frames, 2, 3), np.nan), np.arange(frames) / 30, ["a", "b"], [[0, frames]])
+    screen = Screen(Recorder(nobody))
+    screen.click("Teach the library")
+    assert "Cycles learned: 0" in screen.words
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(-50, 2000))))

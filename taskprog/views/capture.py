@@ -66,7 +66,7 @@ class Capture:
         self.source, self._guard, self._on_end = source, guard, on_end
         self.pose: Floats = np.full((len(source.joints), 3), np.nan)
         self.marks: Marks | None = None
-        self.failed = False  # whether the last attempt to open the source did
+        self.unavailable = False  # the source failed to open, or a cell has taken it over
         self._frames: list[Frame] = []
         self._begins: float | None = None
         self._lock, self._closing = threading.RLock(), threading.Event()
@@ -91,9 +91,9 @@ class Capture:
     def open(self) -> None:
         with self._lock:
             if not self.is_open:
-                self.failed = True
+                self.unavailable = True
                 self.source.open(self.source.clock)
-                self.failed = False
+                self.unavailable = False
                 self._closing.clear()
                 self._thread = threading.Thread(target=self._guard(self._run), name="taskprog capture", daemon=True)
                 self._thread.start()
@@ -131,14 +131,17 @@ class Capture:
         return recording
 
     def _run(self) -> None:
+        clock = self.source.clock  # Whoever else opens the source gives it a clock of their own.
         try:
-            while not self._closing.wait(0.01) and self.seconds < LONGEST:
+            while not self._closing.wait(0.01) and self.seconds < LONGEST and self.source.clock is clock:
                 with self._lock:
                     self._read()
                 if self._frames and self.source.finished:
                     break
         finally:
-            self.source.close()
+            self.unavailable = self.source.clock is not clock
+            if not self.unavailable:
+                self.source.close()
             if self.marks and not self._closing.is_set():
                 self._on_end()
 

@@ -39,12 +39,12 @@ function drawMark(context, mark, frame, theme) {
   }
   if (mark.kind === "box") {
     const [[x0, y0], [x1, y1]] = points;
-    context.beginPath();
-    context.rect(x0, y0, x1 - x0, y1 - y0);
-    context.fill();
-    context.clip();
+    context.fillRect(x0, y0, x1 - x0, y1 - y0);
     context.globalAlpha = 1;
-    write(context, mark.text, x0 + 5, Math.min(y0, y1) + Math.min(11, Math.abs(y1 - y0) / 2), theme.ink, "left");
+    const start = Math.max(x0, frame.left) + 4;
+    const fits = (text) => start + context.measureText(text).width <= x1;
+    const text = [mark.text, `${mark.text.slice(0, 8)}…`, mark.text.split(" ")[0], ""].find(fits) ?? "";
+    write(context, text, start, Math.min(y0, y1) + Math.min(11, Math.abs(y1 - y0) / 2), theme.ink, "left");
   }
   context.restore();
 }
@@ -73,11 +73,12 @@ function render({ model, el }) {
     context.restore();
     scene.handles.forEach((x, i) => {
       const pixel = frame.toX(drag?.handle === i ? drag.x : x);
+      if (pixel < left - 1 || pixel > right + 1) return;
       stroke(context, [[pixel, top], [pixel, bottom]], theme.faint);
       stroke(context, [[pixel, bottom - 14], [pixel, bottom - 2]], theme.faint, 5);
     });
-    if (model.get("cursor") === null) return;
-    const cursor = frame.toX(model.get("cursor"));
+    const cursor = frame.toX(model.get("cursor") ?? NaN);
+    if (!(cursor >= left - 2 && cursor <= right + 9)) return;
     stroke(context, [[cursor, top], [cursor, bottom]], theme.ink, 1.5);
     discs(context, [[cursor, top]], theme.ink, 3.5);
   });

@@ -49,19 +49,27 @@ class Editor:
         )
         self._name = widgets.Text(placeholder="its task's name", description="Name", continuous_update=False)
         ui.on_change(self._name, self._rename)
+        zooms = {"all": 0, "5 min": 300, "1 min": 60, "15 s": 15}
+        self._zoom = ui.on_change(widgets.Dropdown(options=zooms, description="Show"), lambda _: self._recentre())
         self._find = ui.button("Find the others", self._find_others, tip="Mark the repeats of this cycle")
         self._delete = ui.button("Delete cycle", lambda: self._edit(self.take.delete, self._cycle()))
         self._undo = ui.button("Undo", self.undo, tip="Key: Z")
         mark = ui.button("Mark here", self.mark, tip="Begin a cycle at the cursor. Key: M")
         self.widget = column(
             grid(card(self._stage), card(text("Cycles", look="title"), self._cycles)),
-            card(self._chart, self._scrubber.widget, row(mark, self._delete, self._find, self._name, self._undo)),
+            card(
+                self._chart,
+                self._scrubber.widget,
+                row(mark, self._delete, self._find, self._name, self._undo, self._zoom),
+            ),
         )
         self.load(take)
 
     def load(self, take: Take) -> None:
         self.take, self._times = take, take.frames.times - take.frames.times[0]
         self._chosen: int | None = None
+        self._window = (0.0, max(take.frames.duration, 0.1))
+        self._zoom.value = 0
         self._stage.fit(take.frames.positions)
         self._scrubber.cover(take.frames.duration)
         self._scrubber.seek(self._times[take.cycles[0].start] + 0.05 if take.cycles else 0)
@@ -77,9 +85,9 @@ class Editor:
     def refresh(self) -> None:
         take, library, times = self.take, self._library(), self._times
         chosen = self._chosen = take.at(self._scrubber.frame(times))
-        marks = timeline(take.recording(), list(library.tasks), chosen)
+        marks = timeline(take.recording(), self._window, list(library.tasks), chosen)
         handles = times[np.minimum(take.borders, len(times) - 1).astype(int)].tolist()
-        self._chart.draw(marks, x=(0, max(times[-1], 0.1)), handles=handles)
+        self._chart.draw(marks, x=self._window, handles=handles)
         rows = [
             (i + 1, f"{times[c.start]:.1f} to {times[c.stop - 1]:.1f}", c.name, *verdict(take.verdicts.get(c), library))
             for i, c in enumerate(take.cycles)
@@ -94,8 +102,17 @@ class Editor:
         frame = self._scrubber.frame(self._times)
         self._stage.draw(skeleton(self.take.frames.positions[frame], self.take.frames.joints))
         self._chart.cursor = time
-        if self.take.at(frame) != self._chosen:
+        if not self._window[0] <= min(time, self._times[-1]) <= self._window[1] + 1e-6:
+            self._recentre()
+        elif self.take.at(frame) != self._chosen:
             self.refresh()
+
+    def _recentre(self) -> None:
+        whole = max(self.take.frames.duration, 0.1)
+        width = min(self._zoom.value or whole, whole)
+        begin = min(max(self._scrubber.time - width / 2, 0), whole - width)
+        self._window = (begin, begin + width)
+        self.refresh()
 
     def _cycle(self) -> int:
         if self._chosen is None:

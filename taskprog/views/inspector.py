@@ -36,7 +36,7 @@ class Inspector(View):
         if panel is not None and panel not in get_args(Panel):
             raise TaskprogError(f"There is no panel {panel!r}. Choose one of {', '.join(get_args(Panel))}.")
         self._shelf = Shelf(example_library() if library is None else library)
-        super().__init__("Inspector")
+        super().__init__("Inspector", rate=0 if library is None else 1)
         ui = self._ui
         self._changes: list[_Change] = []
         self._draft = self._seen = self.library.copy()
@@ -126,7 +126,7 @@ class Inspector(View):
             raise TaskprogError("Some changes are not applied yet. Apply or discard them, then save.")
         self._ui.save_as(self._file.value, self.library.save)
 
-    def _shown(self) -> None:
+    def _frame(self) -> None:
         self._ui.later(self._catch_up)
 
     def _catch_up(self) -> None:

@@ -48,7 +48,8 @@ class Player(View):
         self._panel = EstimatePanel()
         self._unshown = (self._panel.figures, self._panel.charts)
         self._stage.fit(self._recording.positions)
-        self._chart.draw(timeline(self._recording, list(known.tasks) if known else []))
+        whole = (0, max(self._recording.duration, 0.1))
+        self._chart.draw(timeline(self._recording, whole, list(known.tasks) if known else []), x=whole)
         self._scrubber.cover(self._recording.duration)
         line = card(self._chart, self._scrubber.widget)
         if self._tracker:

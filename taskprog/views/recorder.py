@@ -117,7 +117,7 @@ class Recorder(View):
         self._file.options = [str(file) for file in files]
         if self._tabs.selected_index == _EDIT and not self._capture.marks:
             self._capture.close()
-        elif not self._capture.failed:  # A missing sensor takes seconds to say so; only Start asks it again.
+        elif not self._capture.unavailable:  # Only Start asks again for a sensor that was missing or taken.
             self._capture.open()
 
     def _succeed_others(self) -> None:
@@ -202,9 +202,8 @@ class Recorder(View):
                 self._editor.refresh()
             self._shelf.keep()
             saved = f", and is saved as {self._shelf.file}" if self._shelf.file else ""
-            self._ui.say(
-                f"Cycles learned: {learned}. The library now knows {', '.join(library.tasks) or 'no task'}{saved}."
-            )
+            known = ", ".join(library.tasks) or "no task"
+            self._ui.say(f"Cycles learned: {learned}. The library knows {known}{saved}.", "good" if learned else "warn")
 
         self._ui.later(teach, "Teaching…")
 

@@ -13,7 +13,7 @@ import ipywidgets as widgets
 import numpy as np
 
 from ..motion.recording import Floats, Recording
-from .canvas import Mark, mark
+from .canvas import Limits, Mark, mark
 from .markup import row, span, text
 from .style import GREY, task_colours
 
@@ -53,12 +53,14 @@ class Scrubber:
         self._clock.value = span(f"{self.time:.1f} of {self._slider.max / _TICKS:.1f} s", look="hint clock")
         self._on_move(self.time)
 
-# %% ../../nbs/views/05_scrubber.ipynb #c592ae23
-def timeline(recording: Recording, tasks: Sequence[str] = (), chosen: int | None = None) -> list[Mark]:
-    "Marks for a recording's speed and cycles. `tasks` are the library's, in order; the `chosen` cycle stands out."
-    step = max(0.2, recording.duration / 1500)
-    frames = np.unique(np.searchsorted(recording.times, np.arange(recording.times[0], recording.times[-1], step)))
-    times = recording.times - recording.times[0]
+# %% ../../nbs/views/05_scrubber.ipynb #fbb8b004
+def timeline(recording: Recording, window: Limits, tasks: Sequence[str] = (), chosen: int | None = None) -> list[Mark]:
+    """Marks for a recording's speed and cycles, within a `window` of seconds from its start.
+
+    `tasks` are the library's, in order. The `chosen` cycle stands out.
+    """
+    times, (begin, end) = recording.times - recording.times[0], window
+    frames = np.unique(np.searchsorted(times[:-1], np.arange(begin, end, max(0.2, (end - begin) / 1500))))
     moves = np.linalg.norm(np.diff(recording.positions[frames], axis=0), axis=2)
     speeds = np.fmax.reduce(moves, axis=1) / np.diff(times[frames])
     top = 1.3 * np.fmax.reduce(speeds, initial=0.1)

@@ -30,7 +30,7 @@ class Controls:
         self._if_yes: Callable[[], object] = lambda: None
         self._yes = self.button("Yes", lambda: self._if_yes(), look="primary")
         self._no = self.button("Cancel", lambda: None)
-        self.notices = row(self._notice, self._yes, self._no)
+        self.notices = styled(row(self._notice, self._yes, self._no), "notices")
         self.say("")
 
     def close(self) -> None:

@@ -1,16 +1,14 @@
 """The workbench as a user meets it: `taskprog lab`, real JupyterLab, real clicks."""
 
-import os
 import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from workbench import PATIENCE, command, find_chromium, run_cell, running_lab, until
+from playwright.sync_api import expect
+from workbench import command, run_cell, until
 
 import taskprog as tp
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=PATIENCE * 1000)
 
 IMPORTS = """
 import pathlib, time
@@ -22,24 +20,6 @@ from taskprog.views import Cockpit, Inspector, Recorder
 """
 BUSY = "pathlib.Path('{0}').touch()\nwhile pathlib.Path('{0}').exists(): time.sleep(0.05)"
 NAME = "<img src=x onerror=alert(1)> $5 or $6"
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with sync_playwright() as playwright:
-        chromium = find_chromium(playwright)
-        if chromium is None:
-            give_up = pytest.fail if os.environ.get("TASKPROG_REQUIRE_BROWSER") else pytest.skip
-            give_up("no Chromium: install it, or run `playwright install chromium`")
-        with running_lab(playwright.chromium.launch(executable_path=chromium), tmp_path_factory.mktemp("lab")) as lab:
-            yield lab
-
-
-@pytest.fixture
-def lab(server):
-    yield server
-    server.reset()
-    assert [url for url in server.requests if url.startswith("http") and not url.startswith(server.url)] == []
 
 
 def view(page, title):
