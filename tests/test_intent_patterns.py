@@ -85,6 +85,8 @@ def test_words():
     assert str(both).endswith("the distance goes from far to near, as the giver's hand goes from empty to full")
     answer = Pattern.of({"giver_gaze": "partner"}, {"receiver_gaze": "partner"})
     assert str(answer) == "at some point, the giver looks at the receiver, then the receiver looks at the giver"
+    staggered = Pattern.of({"a": 1, "b": 1}, {"a": 1, "b": 2}, {"a": 2, "b": 2})
+    assert str(staggered).endswith("a is 1 and b is 1, then a is 1 and b is 2, then a is 2 and b is 2")
     own = Pattern.of({"{tool}": [1, 2, 3]}, kind="late")
     assert own.words({"{tool}": [0, 1, 2, 3]}) == "late on, {tool} is not 0"
 

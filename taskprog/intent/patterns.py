@@ -9,6 +9,7 @@ __all__ = ['KINDS', 'PAPER_KINDS', 'MAX_ELEMENTS', 'Condition', 'Element', 'Elem
 # %% ../../nbs/intent/01_patterns.ipynb #9c2958ae
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeAlias
 
 from ..errors import TaskprogError
@@ -70,7 +71,8 @@ def _sentence(elements: Elements, alphabets: Alphabets) -> str:
     moving = [[each for each in element if each not in steady] for element in elements]
     if not all(moving):
         return ", then ".join(_states(element, alphabets) for element in elements)
-    if len({tuple(channel for channel, _ in element) for element in moving}) > 1:
+    same_channels = len({tuple(channel for channel, _ in element) for element in moving}) == 1
+    if not same_channels or any(set(one) & set(other) for one, other in pairwise(moving)):
         story = ", then ".join(_states(element, alphabets) for element in moving)
     else:
         changes = []
