@@ -9,19 +9,21 @@ from pathlib import Path
 
 import psutil
 
-from taskprog.datasets import mailroom
+from taskprog.datasets import SyntheticPerson, mailroom
 from taskprog.live import read_handovers, simulated_cell
 from taskprog.sensors import SimulatedClock
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--hours", type=int, default=8)
-hours = parser.parse_args().hours
+parser.add_argument("--rate", type=float, default=10, help="frames and ticks a second")
+arguments = parser.parse_args()
+work = mailroom(SyntheticPerson(1, rate=arguments.rate), repeats=20)
 
 with tempfile.TemporaryDirectory() as folder:
     log, rows = Path(folder, "shift.jsonl"), []
-    with simulated_cell(recording=mailroom(1, repeats=20), log=log, clock=SimulatedClock()) as cell:
+    with simulated_cell(recording=work, log=log, rate=arguments.rate, clock=SimulatedClock()) as cell:
         print("hour  resident MB  Python blocks  CPU ms a tick  tasks  log MB")
-        for hour in range(1, hours + 1):
+        for hour in range(1, arguments.hours + 1):
             began, ticks = time.process_time(), cell.snapshot.timing.ticks
             cell.run(seconds=3600)
             tick = 1e3 * (time.process_time() - began) / (cell.snapshot.timing.ticks - ticks)

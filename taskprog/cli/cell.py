@@ -101,14 +101,16 @@ def _work(cell: "Cell", seconds: float, count: int | None, save: Path | None, qu
 # %% ../../nbs/cli/30_cell.ipynb #9e36f4c2
 @reads_recordings
 def run(
-    setup: Annotated[Path | None, typer.Argument(metavar="[SETUP]", help="A saved set-up, or a path.")] = None,
+    setup: Annotated[Path | None, typer.Argument(metavar="SETUP", help="A saved set-up, or a path.")] = None,
     library: Annotated[Path | None, typer.Option(metavar="FILE", help="Start from this library.")] = None,
     replay: _Replay = None,
     kinect: Annotated[bool, typer.Option("--kinect", help="Watch a real person through the Kinect.")] = False,
     address: Annotated[str | None, typer.Option("--kinova", metavar="ADDRESS", help="Drive this real Kinova.")] = None,
     port: Annotated[int, typer.Option(help="The arm's port.")] = 10000,
     username: Annotated[str, typer.Option(envvar="KINOVA_USERNAME", help="The arm's login.")] = "admin",
-    password: Annotated[str, typer.Option(envvar="KINOVA_PASSWORD", show_default=False)] = "admin",
+    password: Annotated[
+        str, typer.Option(envvar="KINOVA_PASSWORD", show_default=False, help="Its password.")
+    ] = "admin",
     enable: Annotated[bool, typer.Option("--enable", help="Enable the real arm without asking.")] = False,
     policy: Annotated[str | None, typer.Option(help="jit, linear, proactive, reactive or cma.")] = None,
     method: Annotated[str | None, typer.Option(help="bayes, rpknn, knn or clock.")] = None,
@@ -160,7 +162,8 @@ def run(
     if real:
         _on_enter(cell.next_object)
     person = "the Kinect" if kinect else f"a replay of {replay}" if replay else "a synthetic person"
-    _tell(f"Running {cell.policy.name} with {person} and {'a simulated arm' if address is None else address}.")
+    devices = f"{person} and {'a simulated arm' if address is None else address}"
+    _tell(f"Running {cell.policy.name} with {devices}. Tasks known: {len(cell.library)}.")
     if not as_json:
         print(HEADING)
     save = save or (plan.library if kinect and cell.learning else None)

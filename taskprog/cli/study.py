@@ -87,7 +87,7 @@ def summary(fluency: "Fluency") -> str:
     user, robot, both = (_shown(x, unit=" s") for x in (fluency.user_wait, fluency.robot_wait, fluency.overall_wait))
     shares = (_shown(share, ".1%") for share in (fluency.user_idle, fluency.robot_idle, fluency.concurrent))
     lines = [
-        f"Mean wait over {fluency.handovers} handovers: user {user}, robot {robot}, overall {both}.",
+        f"Mean wait (n = {fluency.handovers}): user {user}, robot {robot}, overall {both}.",
         "Share of the time: user idle {}, robot idle {}, concurrent {}.".format(*shares),
     ]
     if fluency.signalled < fluency.handovers:

@@ -115,7 +115,8 @@ def _test(conditions: list[list[list[Handover]]], wait: str, unit: str) -> Diffe
         for run in runs
         if (seconds := _mean(run, wait)) is not None
     ]
-    design, waits = np.split(np.reshape(points, (-1, 4)), [3], axis=1)
+    table = np.array(points, dtype=float).reshape(-1, 4)
+    design, waits = table[:, :3], table[:, 3]
     first, second = (float(own.mean()) if len(own := waits[design[:, 1] == k]) else None for k in (0, 1))
     summary = wait, first, second, unit, len(points)
     if first is None or second is None or len(points) < 4:

@@ -15,11 +15,12 @@ from ..errors import TaskprogError
 from .handover import Handover
 from .idle import REACH
 from .watcher import Watcher
-from ..robot.arm import Arm, ArmState
+from ..robot.arm import Arm
 from ..robot.auxiliary import AuxiliaryJob
 from ..robot.leg import travel_time
 from ..robot.pacing import Policy, Situation
 from ..robot.path import STAGING
+from ..robot.servo import ArmState
 from ..robot.triggers import Pull, ReadyPose
 from ..sensors.source import Frame
 

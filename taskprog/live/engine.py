@@ -52,13 +52,13 @@ class Engine:
         """Open the devices and the log, and leave in `cleanup` all that undoes this. The arm is closed first."""
         self.watcher.warm_up()
         cleanup.callback(self._finish)
-        if log is not None:
-            self.log = Log(log, self.source.joints, method=self.watcher.tracker.method, arm=repr(self.arm))
         cleanup.enter_context(self.source.open(self.clock))
         cleanup.enter_context(self.arm)
         self.arm.stop("Not enabled yet.")
         self.arm.settle()
         self.arm.follow(path)
+        if log is not None:
+            self.log = Log(log, self.source.joints, method=self.watcher.tracker.method, arm=repr(self.arm))
         self.conductor.restart()
         self._taken, self._stepped = self.arm.state.handovers, self.clock()
         self.supervisor.enter(CellState.CONNECTED)

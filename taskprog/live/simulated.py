@@ -33,8 +33,9 @@ def simulated_cell(library: TaskLibrary | None = None, recording: Recording | No
     """A cell in which the marked cycles of `recording` wait for a simulated arm. `options` are those of `Cell`."""
     path = options.pop("path", None) or Path.example()
     policy = options.pop("policy", "jit")
+    options.setdefault("speed", 1.0)
     source = Replay(synthetic_sorter() if recording is None else recording, wait=True, loop=True)
-    cell = Cell(source, SimulatedArm(path.model.name, joints=path.pose(0)), path, library, **{"speed": 1.0} | options)
+    cell = Cell(source, SimulatedArm(path.model.name, joints=path.pose(0)), path, library, **options)
     if recording is None:
         cell.policies["cma"] = synthetic_cma()
     cell.policy = policy

@@ -52,14 +52,15 @@ def open_log(path: str | os.PathLike[str], *, frames: bool = True) -> Iterator[t
 # %% ../../nbs/motion/20_logfile.ipynb #a36c01b5
 def read_log_recording(path: str | os.PathLike[str]) -> Recording:
     """The frames of a cell's log, with a span for each finished cycle."""
-    times, poses, cycles = [], [], {}
+    times: list[float] = []
+    poses, cycles = bytearray(), {}
     with open_log(path) as (header, records):
         joints = header["joints"]
         for record in records:
             if record["type"] == "frame":
                 check_size(len(times) + 1, len(joints))
                 times.append(float(record["time"]))
-                poses.append(np.array(record["pose"], dtype=float).reshape(len(joints), 3))
+                poses += np.array(record["pose"], dtype=float).reshape(len(joints), 3).tobytes()
             elif record["type"] == "cycle":
                 cycles[record["number"]] = float(record["start"]), float(record["end"])
             elif record["type"] == "discard":
@@ -67,4 +68,4 @@ def read_log_recording(path: str | os.PathLike[str]) -> Recording:
     if not times:
         raise TaskprogError(f"{path} holds no frames: the sensor sent none. Check it with `taskprog doctor`.")
     spans = [(np.searchsorted(times, start), np.searchsorted(times, end, "right")) for start, end in cycles.values()]
-    return Recording(np.array(poses), times, joints, spans)
+    return Recording(np.frombuffer(poses).reshape(len(times), -1, 3), times, joints, spans)

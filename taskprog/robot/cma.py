@@ -7,7 +7,7 @@ __all__ = ['Cma']
 
 # %% ../../nbs/robot/22_cma.ipynb #35df7f3d
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -44,11 +44,11 @@ class Cma(Policy):
 
     name = "cma"
 
-    def __init__(self, recording: Recording, states: Sequence[str], neighbours: int = 5) -> None:
+    def __init__(self, recording: Recording, states: Iterable[str], neighbours: int = 5) -> None:
         self._states = [str(state) for state in states]
         if len(self._states) != len(recording) or not 1 <= neighbours <= len(recording):
             raise TaskprogError(
-                f"There are {len(recording)} frames, {len(states)} states and {neighbours} neighbours; "
+                f"There are {len(recording)} frames, {len(self._states)} states and {neighbours} neighbours; "
                 "give one state for each frame, and no more neighbours than frames."
             )
         if unknown := set(self._states) - set(_TARGETS):

@@ -30,7 +30,7 @@ class ReadyPose:
         if not (0 < tolerance < math.inf and 0 <= dwell < math.inf):
             raise TaskprogError(f"The ready pose's tolerance is {tolerance} and its dwell {dwell}; make them positive.")
         seen = np.isfinite(self.pose).all(axis=1)
-        steady = seen & [not name.startswith(_UNSTEADY) for name in self.joints]
+        steady = seen & np.array([not name.startswith(_UNSTEADY) for name in self.joints], dtype=bool)
         self._watched = np.flatnonzero(steady if steady.sum() >= 3 else seen)
         if len(self._watched) < 3:
             raise TaskprogError(f"The ready pose shows {seen.sum()} joints. Teach it again with at least 3 in view.")
@@ -40,8 +40,9 @@ class ReadyPose:
     @classmethod
     def teach(cls, recording: Recording, tolerance: float = 0.12, dwell: float = 0.2) -> "ReadyPose":
         """The pose in which `recording` ends, steadied over its last fifth of a second."""
-        last = np.ma.masked_invalid(recording.positions[recording.times >= recording.times[-1] - 0.2])
-        return cls(np.ma.median(last, axis=0).filled(np.nan), recording.joints, tolerance, dwell)
+        poses = recording.positions[recording.times >= recording.times[-1] - 0.2]
+        last = np.ma.MaskedArray(poses, np.isnan(poses))
+        return cls(last.mean(axis=0).filled(np.nan), recording.joints, tolerance, dwell)
 
     def for_joints(self, joints: Sequence[str]) -> "ReadyPose":
         """The same trigger, for poses that list `joints`."""

@@ -24,7 +24,7 @@ class PushSource(Source):
     def __init__(self, joints: Sequence[str]) -> None:
         super().__init__([canonical(name) for name in joints])
         self._queue: deque[Frame] = deque(maxlen=1000)
-        self._open()
+        self._offset, self._pushed_at, self._stamp = 0.0, -math.inf, -math.inf
 
     def push(self, pose: ArrayLike | None, time: float | None = None) -> None:
         """Add a pose (joints, 3) in metres with y up, or None for nobody in view. `time` is in seconds."""
@@ -50,7 +50,7 @@ class PushSource(Source):
 
     def _open(self) -> None:
         self._queue.clear()
-        self._offset, self._pushed_at, self._stamp = 0.0, -math.inf, -math.inf
+        self._pushed_at = -math.inf
 
     def _poll(self) -> list[Frame]:
         return [self._queue.popleft() for _ in range(len(self._queue))]

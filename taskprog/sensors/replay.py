@@ -26,7 +26,7 @@ class Replay(Source):
             raise TaskprogError("The recording has no marked cycles to wait after. Mark them, or use wait=False.")
         super().__init__(recording.joints)
         self.recording, self.wait, self.loop = recording, wait, loop
-        self._spans = recording.spans.tolist() if wait else [[0, len(recording)]]
+        self._spans: list[list[int]] = recording.spans.tolist() if wait else [[0, len(recording)]]
         self._period = float(np.median(np.diff(recording.times)))
         self._open()
 

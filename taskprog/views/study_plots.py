@@ -44,7 +44,7 @@ def _sweep(axes: Axes, rows: Sequence[StudyRow]) -> None:
         x, y, margin = np.array(sorted((row.approach, row.overall_wait, row.overall_margin) for row in line)).T
         colour, pattern = style.POLICIES[line[0].policy], _LINES[line[0].method]
         axes.plot(x, y, pattern, color=colour, marker=".", label=label)
-        axes.fill_between(x, np.maximum(y - margin, y / 10), y + margin, color=colour, alpha=0.1, linewidth=0)
+        axes.vlines(x, np.maximum(y - margin, y / 10), y + margin, color=colour, alpha=0.5, linewidth=0.8)
     axes.set(xlabel="Final approach (s)", xticks=x, yscale="log")
     axes.yaxis.set_major_formatter("{x:g}")
 
