@@ -6,15 +6,36 @@ function drawAxes(context, scene, frame, theme, counting) {
   const { left, right, top, bottom, toX, toY } = frame;
   for (const x of ticks(...scene.x, (right - left) / (counting ? 30 : 70))) {
     if (counting && x % 1) continue;
-    stroke(context, [[toX(x), top], [toX(x), bottom + 3]], theme.line);
+    stroke(
+      context,
+      [
+        [toX(x), top],
+        [toX(x), bottom + 3],
+      ],
+      theme.line,
+    );
     write(context, x, toX(x), bottom + 11, theme.faint);
   }
   scene.rows.forEach((name, row) => write(context, name, left - 6, toY(row), theme.faint, "right"));
   for (const y of scene.y_label ? ticks(...scene.y, (bottom - top) / 32) : []) {
-    stroke(context, [[left - 3, toY(y)], [right, toY(y)]], theme.line);
+    stroke(
+      context,
+      [
+        [left - 3, toY(y)],
+        [right, toY(y)],
+      ],
+      theme.line,
+    );
     write(context, y, left - 6, toY(y), theme.faint, "right");
   }
-  stroke(context, [[left, bottom], [right, bottom]], theme.faint);
+  stroke(
+    context,
+    [
+      [left, bottom],
+      [right, bottom],
+    ],
+    theme.faint,
+  );
   write(context, scene.x_label, (left + right) / 2, bottom + 25, theme.faint);
   context.save();
   context.translate(7, (top + bottom) / 2);
@@ -56,10 +77,18 @@ function render({ model, el }) {
   const { canvas, redraw, dispose } = surface(model, el, (context, width, height, theme) => {
     const scene = model.get("scene");
     const names = Math.max(0, ...scene.rows.map((name) => context.measureText(name).width));
-    const [left, right, top, bottom] = [scene.y_label ? 50 : 12 + Math.min(names, width / 3), width - 12, 6, height - 33];
+    const [left, right, top, bottom] = [
+      scene.y_label ? 50 : 12 + Math.min(names, width / 3),
+      width - 12,
+      6,
+      height - 33,
+    ];
     const [[x0, x1], [y0, y1]] = [scene.x, scene.y];
     frame = {
-      left, right, top, bottom,
+      left,
+      right,
+      top,
+      bottom,
       toX: (x) => left + ((x - x0) / (x1 - x0)) * (right - left),
       toY: (y) => bottom - ((y - y0) / (y1 - y0)) * (bottom - top),
       fromX: (pixel) => x0 + Math.min(Math.max((pixel - left) / (right - left), 0), 1) * (x1 - x0),
@@ -74,12 +103,35 @@ function render({ model, el }) {
     scene.handles.forEach((x, i) => {
       const pixel = frame.toX(drag?.handle === i ? drag.x : x);
       if (pixel < left - 1 || pixel > right + 1) return;
-      stroke(context, [[pixel, top], [pixel, bottom]], theme.faint);
-      stroke(context, [[pixel, bottom - 14], [pixel, bottom - 2]], theme.faint, 5);
+      stroke(
+        context,
+        [
+          [pixel, top],
+          [pixel, bottom],
+        ],
+        theme.faint,
+      );
+      stroke(
+        context,
+        [
+          [pixel, bottom - 14],
+          [pixel, bottom - 2],
+        ],
+        theme.faint,
+        5,
+      );
     });
     const cursor = frame.toX(model.get("cursor") ?? NaN);
     if (!(cursor >= left - 2 && cursor <= right + 9)) return;
-    stroke(context, [[cursor, top], [cursor, bottom]], theme.ink, 1.5);
+    stroke(
+      context,
+      [
+        [cursor, top],
+        [cursor, bottom],
+      ],
+      theme.ink,
+      1.5,
+    );
     discs(context, [[cursor, top]], theme.ink, 3.5);
   });
 

@@ -2,7 +2,8 @@
 
 function render({ model, el }) {
   const listening = new AbortController();
-  const listen = (target, type, handler) => target.addEventListener(type, handler, { signal: listening.signal, capture: true });
+  const listen = (target, type, handler) =>
+    target.addEventListener(type, handler, { signal: listening.signal, capture: true });
   const view = (event) => el.parentElement?.contains(event.target);
   let inside = false;
 
@@ -30,9 +31,14 @@ function render({ model, el }) {
   });
 
   // When scrolling or another tab hides the view's own Stop, this one lies over the whole of JupyterLab.
-  const stop = Object.assign(document.createElement("button"), { className: "tp-floating-stop", textContent: "Stop the arm" });
+  const stop = Object.assign(document.createElement("button"), {
+    className: "tp-floating-stop",
+    textContent: "Stop the arm",
+  });
   stop.onpointerdown = stop.onclick = () => model.send({ event: "key", key: "escape" });
-  const sight = new IntersectionObserver((changes) => (stop.hidden = changes.at(-1).intersectionRatio > 0.9), { threshold: 0.9 });
+  const sight = new IntersectionObserver((changes) => (stop.hidden = changes.at(-1).intersectionRatio > 0.9), {
+    threshold: 0.9,
+  });
   function float() {
     if (!model.get("armed")) return stop.remove();
     document.body.append(stop);

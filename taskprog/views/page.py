@@ -28,7 +28,7 @@ class Page(anywidget.AnyWidget):
     """
 
     _esm = asset("page.js")
-    _css = asset("views.css")
+    _css = asset("layout.css", "text.css", "controls.css")
     hotkeys = traitlets.List(traitlets.Unicode()).tag(sync=True)
     armed = traitlets.Bool().tag(sync=True)
 

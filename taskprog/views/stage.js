@@ -11,7 +11,9 @@ function projection(low, high, { turn, tilt }, width, height) {
   ];
   const corners = [low[0], high[0]].flatMap((x) => [low[2], high[2]].map((z) => flat([x, low[1], z])));
   corners.push(flat(high));
-  const [[u0, u1], [v0, v1]] = [0, 1].map((axis) => [Math.min, Math.max].map((end) => end(...corners.map((c) => c[axis]))));
+  const [[u0, u1], [v0, v1]] = [0, 1].map((axis) =>
+    [Math.min, Math.max].map((end) => end(...corners.map((c) => c[axis]))),
+  );
   const scale = Math.min((width - 3 * MARGIN) / (u1 - u0), (height - 1.5 * MARGIN) / (v1 - v0));
   return (point) => {
     const [u, v] = flat(point);
@@ -21,7 +23,8 @@ function projection(low, high, { turn, tilt }, width, height) {
 
 function drawAxes(context, [x0, y, z0], [x1, top, z1], project, theme) {
   const line = (...ends) => stroke(context, ends.map(project), theme.line);
-  const label = (text, point, dx, dy, align) => write(context, text, project(point)[0] + dx, project(point)[1] + dy, theme.faint, align);
+  const label = (text, point, dx, dy, align) =>
+    write(context, text, project(point)[0] + dx, project(point)[1] + dy, theme.faint, align);
   for (const x of ticks(x0, x1, 4)) {
     line([x, y, z0], [x, y, z1]);
     label(x, [x, y, z0], 8, 9);
@@ -52,7 +55,8 @@ function render({ model, el }) {
       const colour = mark.colour ?? theme.ink;
       if (mark.kind === "line") stroke(context, points, colour, mark.size, mark.dashed);
       if (mark.kind === "dots") discs(context, points, colour, mark.size);
-      if (mark.kind === "post") stroke(context, [points[0], project([values[0], low[1], values[2]])], colour, mark.size);
+      if (mark.kind === "post")
+        stroke(context, [points[0], project([values[0], low[1], values[2]])], colour, mark.size);
     }
     context.globalAlpha = 1;
     context.font = "600 64px system-ui, sans-serif";

@@ -81,9 +81,13 @@ function surface(model, el, paint) {
     const { clientWidth: width, clientHeight: height } = canvas;
     if (!width) return;
     const style = getComputedStyle(canvas);
-    const theme = Object.fromEntries(["ink", "faint", "line"].map((name) => [name, style.getPropertyValue(`--tp-${name}`)]));
-    Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    const theme = Object.fromEntries(
+      ["ink", "faint", "line"].map((name) => [name, style.getPropertyValue(`--tp-${name}`)]),
+    );
+    const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+    if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
     const context = canvas.getContext("2d");
+    context.reset();
     context.scale(devicePixelRatio, devicePixelRatio);
     context.font = FONT;
     list(theme);

@@ -115,9 +115,10 @@ def test_stop_works_in_a_busy_kernel_and_a_closed_page_stops_the_arm_but_not_a_t
     page = open_notebook(
         lab,
         "stops.ipynb",
-        "Cockpit(simulated_cell(clock=Clock(0.1)), patience=10)",
+        "cell = simulated_cell(clock=Clock(0.1))\nCockpit(cell, patience=10)",
         BUSY.format("busy"),
         "Recorder(folder='kept')",
+        "while cell.snapshot.state == 'running': time.sleep(0.05)\nprint(cell.snapshot.message)",
     )
     cockpit = view(page, "Cockpit")
     running(cockpit)
@@ -140,6 +141,13 @@ def test_stop_works_in_a_busy_kernel_and_a_closed_page_stops_the_arm_but_not_a_t
     expect(view(page, "Cockpit")).to_contain_text(re.compile("The page was closed|The controls stopped answering"))
     click(view(page, "Recorder"), "Stop recording")
     expect(view(page, "Recorder").get_by_role("img", name="Timeline")).to_be_visible()
+
+    click(view(page, "Cockpit"), "Enable", "Start")
+    expect(view(page, "Cockpit")).to_contain_text("gen3_7dof: running")
+    command(page, "notebook:clear-all-cell-outputs")
+    expect(page.locator(".tp-view, .tp-floating-stop")).to_have_count(0)
+    run_cell(page, 3)
+    expect(page.locator(".jp-RenderedText")).to_contain_text("The page was closed.")
 
 
 def test_the_arm_stops_by_itself_where_a_busy_kernel_holds_up_the_controls(lab):
