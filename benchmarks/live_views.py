@@ -13,14 +13,12 @@ from playwright.sync_api import sync_playwright
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "browser"))
 from workbench import find_chromium, run_cell, running_lab
 
-SECONDS = 20
+SECONDS = 12
 SET_UP = """
-import dataclasses, json, time
-from taskprog.live import simulated_cell
-from taskprog.views import Cockpit, Recorder
-from taskprog.views.shelf import example_library
-make = lambda: simulated_cell(example_library(), method="{method}", learning=False)
-cell = make()
+import dataclasses, json
+from taskprog.views import Cockpit
+cockpit = Cockpit(method="{method}", learning=False)
+cell = Cockpit(method="{method}", learning=False).cell
 """
 ALONE = f"with cell:\n    cell.run({SECONDS})\n    print(json.dumps(dataclasses.asdict(cell.snapshot.timing)))"
 WATCHED = "print(json.dumps({**dataclasses.asdict(cell.snapshot.timing), 'state': cell.snapshot.state}))"
@@ -42,13 +40,14 @@ def describe(timing):
 
 
 def cockpit(lab, method):
-    cells = SET_UP.format(method=method) + ALONE, "cell = make()\nCockpit(cell)", WATCHED
+    cells = SET_UP.format(method=method) + ALONE, "cell = cockpit.cell\ncockpit", WATCHED
     lab.write(f"{method}.ipynb", *cells)
     page = lab.open(f"{method}.ipynb", height=1300)
     alone = printed(page, 0)
     run_cell(page, 1)
     for name in ("Connect", "Enable", "Start"):
         page.locator(".tp-view").get_by_role("button", name=name, exact=True).click()
+    page.locator(".tp-figure", has_text="%").wait_for()  # Until the first cycle nothing moves, so nothing is painted.
     frames = page.get_by_role("img", name="The cell").evaluate(COUNT, SECONDS)
     watched = printed(page, 2)
     print(f"cockpit, {method}: {frames:.1f} frames a second; the cell is {watched['state']}")

@@ -74,8 +74,7 @@ function render({ model, el }) {
   let frame;
   let drag = null; // While the pointer is down: the handle that it holds (or -1), and its x.
 
-  const { canvas, redraw, dispose } = surface(model, el, (context, width, height, theme) => {
-    const scene = model.get("scene");
+  const { canvas, redraw, dispose } = surface(model, el, (context, scene, width, height, theme) => {
     const names = Math.max(0, ...scene.rows.map((name) => context.measureText(name).width));
     const [left, right, top, bottom] = [
       scene.y_label ? 50 : 12 + Math.min(names, width / 3),

@@ -24,6 +24,7 @@ from ..sensors.replay import Replay
 from ..sensors.source import Source
 from .markup import choose, column, row, span, styled, tabs, text, tracking_badge
 from .monitor import Monitor
+from .page import LIVE
 from .shelf import LibraryLike, Shelf, example_library
 from .teacher import Teacher
 from .view import View
@@ -46,6 +47,7 @@ def _build(
     "A cell in which whatever was not given is simulated."
     known = Shelf(library).current() if library is not None else example_library() if source is None else None
     if source is None and arm is None:
+        options.setdefault("rate", LIVE)  # Ticks in step with a replay's frames would take two at once, or none.
         return simulated_cell(known, path=path, **options)
     arm = arm or SimulatedArm(*([path.model.name] if path else []))
     # A replayed person who waits also takes the object, and a real arm must not let go for nobody.
@@ -83,7 +85,7 @@ class Cockpit(View):
             )
         simulated = isinstance(self.cell.arm, SimulatedArm)
         patience = patience or (3 if simulated else 0.75)
-        super().__init__("Cockpit", rate=30, patience=patience, keys={"escape": self.cell.stop})
+        super().__init__("Cockpit", rate=LIVE, patience=patience, keys={"escape": self.cell.stop})
         ui, cell = self._ui, self.cell
         self._patience, self._own_cell, self._frames = patience, cell is not library, 0
         self._monitor = Monitor(cell)
@@ -159,7 +161,7 @@ class Cockpit(View):
         self.cell.heartbeat(self._patience)
         now = self.cell.snapshot
         (self._monitor, self._teacher)[self._tabs.selected_index].show(now)
-        if self._frames % 3 == 2:
+        if self._frames % 6 == 4:
             self._show_controls(now)
         self._frames += 1
 
@@ -174,7 +176,7 @@ class Cockpit(View):
         arm = span(f"{self._arm_name}: {now.state}", look=f"badge {tone}")
         sensor = tracking_badge(now.source_state, isinstance(cell.source, Replay)) if connected else ""
         self._status.value = span(arm, " ", sensor, " ", now.message, " ", span(_NEXT[now.state], look="hint"))
-        if self._frames % 30 == 2:
+        if self._frames % LIVE == 4:
             timing = now.timing
             words = f"Control loop: {timing.rate:.0f} Hz, {1000 * timing.mean:.1f} ms a tick" if timing.ticks else ""
             self._timing.value = span(words, look="hint")

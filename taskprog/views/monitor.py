@@ -67,9 +67,9 @@ class Monitor:
             self._track = cell.path, shape("line", place.to_camera(tips), GREY, size=1, dashed=True, label="path")
         arm = robot(place.to_camera(cell.arm.model.links(now.angles)), now.holding, "robot")
         self._stage.draw([*skeleton(now.pose, cell.source.joints, label="person"), *arm, self._track[1]])
-        if self._frames % 3 == 0:
+        if self._frames % 6 == 0:
             self._show_figures(now)
-        elif self._frames % 6 == 1:
+        elif self._frames % 12 == 2:
             self._estimate.chart(self._readings)
         self._frames += 1
 

@@ -26,6 +26,7 @@ from .canvas import Stage, skeleton
 from .capture import Capture
 from .editor import Editor
 from .markup import card, column, grid, lines, row, show, span, tabs, text, tracking_badge
+from .page import LIVE
 from .shelf import LibraryLike, Shelf
 from .take import Take
 from .view import View, hear_while_busy
@@ -59,7 +60,7 @@ class Recorder(View):
         sensor = Replay(given) if isinstance(given, Recording) else given or Replay(mailroom(repeats=2), loop=True)
         if not isinstance(sensor, Source):
             raise TaskprogError(f"Cannot record from {source!r:.60}. Give a source, a recording or a file name.")
-        super().__init__("Recorder", rate=30, keys={"m": self._mark, "z": self._undo})
+        super().__init__("Recorder", rate=LIVE, keys={"m": self._mark, "z": self._undo})
         self._capture = Capture(sensor, self._ui.guarded, lambda: self._ui.later(self._stop))
         self._editor: Editor | None = None
         self._backup = self._folder

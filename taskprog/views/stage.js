@@ -44,8 +44,8 @@ function drawAxes(context, [x0, y, z0], [x1, top, z1], project, theme) {
 function render({ model, el }) {
   const view = { turn: -0.6, tilt: 0.3 };
 
-  const { canvas, redraw, dispose } = surface(model, el, (context, width, height, theme) => {
-    const { low, high, marks, banner } = model.get("scene");
+  const { canvas, redraw, dispose } = surface(model, el, (context, scene, width, height, theme) => {
+    const { low, high, marks, banner } = scene;
     const project = projection(low, high, view, width, height);
     drawAxes(context, low, high, project, theme);
     for (const mark of marks) {

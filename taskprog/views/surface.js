@@ -53,7 +53,7 @@ function discs(context, points, colour, radius) {
   context.fill();
 }
 
-/** A titled canvas with a legend. Calls `paint(context, width, height, theme)` at most once a screen refresh. */
+/** A titled canvas with a legend. Calls `paint(context, scene, width, height, theme)` at most once a refresh. */
 function surface(model, el, paint) {
   el.classList.add("tp-surface");
   const heading = append(el, "div", "tp-heading");
@@ -63,12 +63,13 @@ function surface(model, el, paint) {
   canvas.setAttribute("role", "img");
   canvas.setAttribute("aria-label", model.get("title"));
   canvas.style.height = `${model.get("height")}px`;
+  let waiting = []; // The network delivers scenes in bunches. The last few get a refresh each, to keep motion smooth.
   let pending = 0;
   let painted = 0;
   let listed = "";
 
-  function list(theme) {
-    const labelled = model.get("scene").marks.filter((mark) => mark.label);
+  function list(scene, theme) {
+    const labelled = scene.marks.filter((mark) => mark.label);
     const entries = [...new Map(labelled.map((mark) => [mark.label, mark.colour ?? theme.ink]))];
     if (listed === JSON.stringify(entries)) return;
     listed = JSON.stringify(entries);
@@ -78,6 +79,8 @@ function surface(model, el, paint) {
 
   function draw() {
     pending = 0;
+    const scene = waiting.shift() ?? model.get("scene");
+    if (waiting.length) redraw();
     const { clientWidth: width, clientHeight: height } = canvas;
     if (!width) return;
     const style = getComputedStyle(canvas);
@@ -90,8 +93,8 @@ function surface(model, el, paint) {
     context.reset();
     context.scale(devicePixelRatio, devicePixelRatio);
     context.font = FONT;
-    list(theme);
-    paint(context, width, height, theme);
+    list(scene, theme);
+    paint(context, scene, width, height, theme);
     canvas.dataset.painted = ++painted;
   }
 
@@ -100,7 +103,10 @@ function surface(model, el, paint) {
   const themed = new MutationObserver(redraw);
   resized.observe(canvas);
   themed.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
-  model.on("change:scene", redraw);
+  model.on("change:scene", () => {
+    waiting = [...waiting.slice(-2), model.get("scene")];
+    redraw();
+  });
   const dispose = () => [resized, themed].forEach((observer) => observer.disconnect());
   return { canvas, redraw, dispose };
 }
