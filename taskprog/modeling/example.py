@@ -80,7 +80,7 @@ def _moves(positions: Floats) -> bool:
 
 # %% ../../nbs/modeling/00_example.ipynb #807c1575
 def resample(positions: Floats, times: Floats, grid: Floats, least: float = 0.25) -> Floats:
-    """Poses at the times of `grid`; a joint that was seen in at most a share `least` of the frames is NaN throughout."""
+    """Poses at the times of `grid`; a joint seen in at most a share `least` of the frames is NaN throughout."""
     result = np.full((len(grid), *positions.shape[1:]), np.nan)
     for j, track in enumerate(positions.transpose(1, 0, 2)):
         seen = np.isfinite(track).all(axis=1)

@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['find_holds', 'moving_frames']
 
-# %% ../../nbs/modeling/29_holds.ipynb #8f6ed51f
+# %% ../../nbs/modeling/29_holds.ipynb #c62e6dfb
+from functools import lru_cache
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
@@ -17,6 +19,7 @@ _SHORTEST, _SMOOTHING = 1.5, 0.15  # seconds
 _SLOW, _NEAR = 0.12, 0.2  # shares of the cycle's top speed and of its range of motion
 
 
+@lru_cache(maxsize=64)
 def find_holds(example: Example) -> Ints:
     """Half-open frame spans (holds, 2) in which the person stays in place."""
     positions, width, shortest = example.positions[:, example.seen], _SMOOTHING / example.step, _SHORTEST / example.step

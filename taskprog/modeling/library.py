@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from types import MappingProxyType
+from unicodedata import category
 
 import numpy as np
 
@@ -28,6 +29,7 @@ _THRESHOLDS = {"bayes": novelty.THRESHOLD, "rpknn": paper.THRESHOLD}
 _RECENT = 50  # lessons remembered for the tracker's prior
 _ESTABLISHED = 4  # cycles after which a task may absorb a duplicate
 _MAX_NAME = 200
+_UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")  # control characters, surrogates and line breaks
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def _checked(contents: Contents) -> Contents:
     for name, value, low, high in (("neighbours", s.neighbours, 1, 100), ("clusters", s.clusters, 2, 20)):
         if not (isinstance(value, Integral) and low <= value <= high):
             raise TaskprogError(f"{name} is {value!r}; give a whole number from {low} to {high}.")
-    if not all(isinstance(name, str) for name in s.joints) or len(set(s.joints)) != len(s.joints) or len(s.joints) == 1:
+    if not all(isinstance(name, str) for name in s.joints) or len(s.joints) == 1 or len(set(s.joints)) < len(s.joints):
         raise TaskprogError(f"joints is {list(s.joints)!r}; give at least two different joint names.")
     if s.midpoint is not None and not (
         len(s.midpoint) == 3 and all(isinstance(x, Real) and math.isfinite(x) for x in s.midpoint)
@@ -63,7 +65,12 @@ def _checked(contents: Contents) -> Contents:
 
 
 def _checked_name(name: str) -> str:
-    if not isinstance(name, str) or not name.strip() or len(name) > _MAX_NAME or not name.isprintable():
+    if (
+        not isinstance(name, str)
+        or not name.strip()
+        or len(name) > _MAX_NAME
+        or any(category(c) in _UNPRINTABLE for c in name)
+    ):
         raise TaskprogError(f"{name!r:.60} cannot name a task. Use one line of 1 to {_MAX_NAME} characters.")
     return str(name)
 
@@ -86,7 +93,7 @@ class TaskLibrary:
     """The tasks of one work cell, learned one cycle at a time.
 
     `method` is "bayes" or the paper's "rpknn". `joints` limits the library to those joints; by default it takes those
-    seen in its first cycle. A cycle that costs more than `threshold` is a new task. `midpoint` (metres), `neighbours` and
+    of its first cycle. A cycle that costs more than `threshold` is a new task. `midpoint` (metres), `neighbours` and
     `clusters` shape the paper's states. One thread may change a library while others track with it.
     """
 
@@ -156,8 +163,8 @@ class TaskLibrary:
             task = replace(task, _named=task._named or name is not None)
             contents = self._absorb(_with_task(contents, known, task), task, costs)
         else:
-            created = contents.created + 1
-            while f"task {created}" in costs:
+            created = contents.created + (name is None)
+            while name is None and f"task {created}" in costs:
                 created += 1
             task = Task(name or f"task {created}", (example,), 1, name is not None, contents.settings)
             contents = replace(contents, tasks=(*contents.tasks, task), created=created)

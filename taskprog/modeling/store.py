@@ -120,10 +120,11 @@ def read_library(path: str | os.PathLike[str]) -> Contents:
             _check_size(sum(member.file_size for member in archive.infolist()), MAX_BYTES, path)
             _check_size(archive.getinfo("library.json").file_size, _MAX_INDEX_BYTES, path)
             index = json.loads(archive.read("library.json"))
+            _require(type(index["format"]) is int and index["format"] > 0, "format version")
             if index["format"] > FORMAT:
                 raise TaskprogError(
-                    f"{path} has format version {index['format']}, from a newer taskprog; this one reads up to {FORMAT}. "
-                    "Upgrade taskprog."
+                    f"{path} has format version {index['format']}, from a newer taskprog; "
+                    f"this one reads up to {FORMAT}. Upgrade taskprog."
                 )
             return _read_contents(archive, index)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:

@@ -8,6 +8,7 @@ __all__ = ['Template', 'fit_template']
 # %% ../../nbs/modeling/32_template.ipynb #e0b3a3f1
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -28,6 +29,7 @@ class Template:
     pose: Floats  # (phases, joints, 3), zero for joints that were never seen
     velocity: Floats  # (phases, joints, 3)
     weight: Floats  # (joints,), summing to 1
+    metric: Floats  # (3, 3) shrinks the directions in which the sensor is unsure
     hold: Ints  # (phases,) the number of the hold that a phase is part of, or -1 in motion
     hold_spread: Floats  # (holds,) the deviation of each hold's log duration
     motion_spread: Floats  # (phases,) the deviation of the seconds of motion that remain
@@ -45,13 +47,14 @@ class _Motion:
     holds: Floats  # (holds, 2): the phase at which each was cut out, and its seconds
 
 
+@lru_cache(maxsize=64)
 def _motion(example: Example, phases: int | None = None) -> _Motion:
     holds, moving = find_holds(example), moving_frames(example)
     signal = followed(example.positions, example.times)[moving]
     seconds = (len(signal) - 1) * example.step
     phases = phases or int(np.clip(seconds / 0.06, 64, 128))
     stride = (len(signal) - 1) / (phases - 1)
-    signal = rows_at(gaussian_filter1d(signal, 0.4 * stride, axis=0, mode="nearest"), np.arange(phases) * stride)
+    signal = rows_at(gaussian_filter1d(signal, 2 * stride, axis=0, mode="nearest"), np.arange(phases) * stride)
     cuts = np.c_[(np.cumsum(moving)[holds[:, 0]] - 1) / stride, (holds[:, 1] - holds[:, 0] - 1) * example.step]
     return _Motion(signal, np.linspace(0, seconds, phases), cuts)
 
@@ -91,7 +94,7 @@ def _middle(values: Floats) -> Floats:
 
 
 def _spread(values: Floats, prior: Floats | float) -> Floats:
-    """How far the next example will fall from the middle of these; the prior counts as one more."""
+    """How far the next example will fall from the middle of these; `prior` is the guess from one."""
     count = len(values)
     deviations = np.abs(values - _middle(values))
     deviations = np.minimum(deviations, 3 * np.maximum(np.median(deviations, axis=0), prior / 2))
@@ -114,7 +117,14 @@ def _usual_holds(motions: Sequence[_Motion]) -> list[tuple[int, float, float]]:
             )
     return usual
 
-# %% ../../nbs/modeling/32_template.ipynb #fb1c2e1a
+# %% ../../nbs/modeling/32_template.ipynb #cfef3211
+def _metric(example: Example, spread: float) -> Floats:
+    errors = np.diff(example.positions[:, example.seen], 2, axis=0).reshape(-1, 3)
+    variances, axes = np.linalg.eigh(errors.T @ errors / len(errors) + (0.01 * spread + 1e-12) * np.eye(3))
+    gains = variances**-0.5
+    return axes * (gains / gains.mean()) @ axes.T
+
+
 def fit_template(examples: Sequence[Example]) -> Template:
     """Average the examples that agree with one another."""
     first, *others = typical(examples)
@@ -145,6 +155,7 @@ def fit_template(examples: Sequence[Example]) -> Template:
         pose=signal[source, :, :3],
         velocity=signal[source, :, 3:] * (hold < 0)[:, None, None],
         weight=weight,
+        metric=_metric(first, weight @ ranges),
         hold=hold,
         hold_spread=np.array([row[2] for row in holds]),
         motion_spread=spread[source],

@@ -36,8 +36,8 @@ def _unknown(usual: float, elapsed: float) -> tuple[float, float, float]:
     )
     return elapsed / (elapsed + middle), math.log(middle + MARGIN), math.log((high + MARGIN) / (low + MARGIN)) / 2.56
 
-# %% ../../nbs/tracking/33_bayes.ipynb #b277e428
-_SOFTNESS = 0.17
+# %% ../../nbs/tracking/33_bayes.ipynb #253d61f0
+_SOFTNESS, _BORROWED = 0.19, 0.33
 
 
 @njit(cache=True, nogil=True)
@@ -59,8 +59,9 @@ def _quantile(weights: Floats, centres: Floats, spreads: Floats, q: float) -> fl
 def _seconds(weights: Floats, centres: Floats, spreads: Floats, q: float) -> float:
     return max(math.exp(_quantile(weights, centres, spreads, float(q))) - MARGIN, 0.0)
 
-# %% ../../nbs/tracking/33_bayes.ipynb #e95ad076
-_UNKNOWN_PRIOR, _TEMPER, _HOPELESS = 0.35, 0.35, -12.0
+# %% ../../nbs/tracking/33_bayes.ipynb #ea47a26e
+_UNKNOWN_PRIOR, _TEMPER, _HOPELESS, _DOUBT = 0.3, 0.4, -40.0, -7.0
+_UNLIKELY, _GLANCE = -10.0, 0.15  # a task with lower log odds is looked at only after so many seconds
 
 
 @njit(cache=True, nogil=True)
@@ -73,6 +74,7 @@ def _reweigh(odds: Floats, evidence: Floats, active: Floats) -> Floats:
         odds[i] += gain
     odds[-1] += still / known
     odds[:] = np.maximum(odds - odds.max(), _HOPELESS)
+    odds[-1] = max(odds[-1], _DOUBT)
     return np.exp(odds) / np.exp(odds).sum()
 
 
@@ -97,23 +99,31 @@ class Bayes:
         self._beliefs = [belief.start(grid) for grid in self._grids]
         self._live = unseen(len(self._grids[0].weight))
         self._odds = self._prior.copy()
-        self._elapsed = 0.0
+        self._reports = np.zeros((5, len(self._odds)))
+        self._updated = [0.0] * len(self._grids)
 
     def update(self, pose: Floats, elapsed: float) -> Estimate:
         """The estimate after a pose (joints, 3), `elapsed` seconds into the cycle."""
-        dt, self._elapsed = elapsed - self._elapsed, elapsed
         follow(self._live, pose, elapsed)
-        rows = [belief.update(grid, state, self._live, elapsed, dt) for grid, state in zip(self._grids, self._beliefs)]
-        rows.append((*_unknown(self._usual, elapsed), 0.0, 0.0))
-        progress, centres, spreads, evidence, active = np.array(rows).T.copy()
-        weights = _reweigh(self._odds, evidence, active)
-        quantile, best = partial(_seconds, weights, centres, spreads), int(weights.argmax())
+        progress, centres, spreads, evidence, active = self._reports
+        evidence[:] = 0.0
+        for i, (odds, then) in enumerate(zip(self._odds.tolist(), self._updated)):
+            if odds > _UNLIKELY or elapsed - then >= _GLANCE:
+                self._reports[:, i] = belief.update(
+                    self._grids[i], self._beliefs[i], self._live, elapsed, elapsed - then
+                )
+                self._updated[i] = elapsed
+        self._reports[:3, -1] = _unknown(self._usual, elapsed)
+        chances = _reweigh(self._odds, evidence, active)
+        weights = chances * (1 + _BORROWED * chances[-1] / chances[:-1].sum())
+        weights[-1] = (1 - _BORROWED) * chances[-1]
+        quantile, best = partial(_seconds, weights, centres.copy(), spreads.copy()), int(chances.argmax())
         return Estimate(
             progress=min(max(_quantile(weights, progress, self._softness, 0.5), 0.0), 1.0),
             remaining=quantile(0.5),
             task=self._names[best] if best < len(self._names) else None,
-            probabilities=dict(zip(self._names, weights.tolist())),
-            unknown=float(weights[-1]),
+            probabilities=dict(zip(self._names, chances.tolist())),
+            unknown=float(chances[-1]),
             seen=not np.isnan(pose).all(),
             _quantile=quantile,
         )

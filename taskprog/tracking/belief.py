@@ -14,7 +14,7 @@ from numba import njit
 
 from ..modeling.body import POSE, QUICK, TIME, VELOCITY
 from ..motion.recording import Floats
-from .grid import DONE, GOING, LOG, LOG_SQUARED, MOTION_DONE, MOTION_LEFT, PAUSED, TEMPOS, Grid
+from .grid import DONE, GOING, LOG, LOG_SQUARED, MARGIN, MOTION_DONE, MOTION_LEFT, PAUSED, TEMPOS, Grid
 
 # %% ../../nbs/tracking/32_belief.ipynb #61119362
 class Belief(NamedTuple):
@@ -31,12 +31,10 @@ def start(grid: Grid) -> Belief:
     """The belief at a cycle's first frame."""
     mass = np.zeros((len(grid.times), 2, len(TEMPOS)))
     mass[0, GOING] = grid.prior[0]
-    # The camera has probably not moved: that counts as a fifth of a second of poses.
-    size = np.repeat(grid.weight, 3) @ grid.pose[0] ** 2
-    return Belief(mass, grid.pose[0].copy(), 0.2 * size * np.eye(3), np.zeros(2), np.zeros(1))
+    return Belief(mass, grid.pose[0].copy(), np.zeros((3, 3)), np.zeros(2), np.zeros(1))
 
-# %% ../../nbs/tracking/32_belief.ipynb #dfee81a2
-_DRIFT, _PAUSE, _RESUME, _SKIP, _STRAY = 1.7, 0.03, 1.0, 0.01, 1e-5  # per second
+# %% ../../nbs/tracking/32_belief.ipynb #c3e5c3e7
+_DRIFT, _PAUSE, _RESUME, _SKIP, _STRAY = 3.0, 0.03, 1.0, 0.01, 1e-5  # per second
 _NEGLIGIBLE = 1e-7
 
 
@@ -75,7 +73,34 @@ def _advance(grid: Grid, mass: Floats, dt: float) -> None:
             mass[to, GOING, k] += flow * (1 - share)
             mass[min(to + 1, last), GOING, k] += flow * share
 
-# %% ../../nbs/tracking/32_belief.ipynb #ed832a90
+# %% ../../nbs/tracking/32_belief.ipynb #5c9650a7
+_SAME_VIEW = math.radians(60)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _product(left: Floats, right: Floats) -> Floats:
+    """`left @ right` for 3 by 3, which is too small to be worth a call to BLAS."""
+    result = np.zeros((3, 3))
+    for a in range(3):
+        for b in range(3):
+            for c in range(3):
+                result[a, b] += left[a, c] * right[c, b]
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _rotation(cross: Floats) -> tuple[Floats, bool]:
+    """The best rotation for a cross-covariance, and whether it clearly shows another viewpoint."""
+    u, singular, vt = np.linalg.svd(cross)
+    for a in range(3):
+        # Taking the third singular vectors as cross products of the first two rules out a reflection.
+        u[a, 2] = u[a - 2, 0] * u[a - 1, 1] - u[a - 1, 0] * u[a - 2, 1]
+        vt[2, a] = vt[0, a - 2] * vt[1, a - 1] - vt[0, a - 1] * vt[1, a - 2]
+    turn = _product(u, vt)
+    cosine = (turn[0, 0] + turn[1, 1] + turn[2, 2] - 1) / 2
+    return turn, singular[1] > 0.01 * singular[0] and cosine < math.cos(_SAME_VIEW)
+
+
 @njit(cache=True, nogil=True, fastmath=True)
 def _place(grid: Grid, belief: Belief, live: Floats, weight: Floats, dt: float) -> Floats:
     """The live pose, velocity and quick velocity (3, joints * 3) in the template's size and viewpoint."""
@@ -94,36 +119,43 @@ def _place(grid: Grid, belief: Belief, live: Floats, weight: Floats, dt: float) 
         for a in range(3):
             centre[a] += weight[j] * live[j, POSE + a] / total
             target[a] += weight[j] * expected[3 * j + a] / total
+    first = not cross.any()
+    dt = 0.1 if first else dt
     for j in range(len(weight)):
         for a in range(3):
             for b in range(3):
                 cross[a, b] += dt * weight[j] * scale * (live[j, POSE + a] - centre[a]) * expected[3 * j + b]
-    u, _, vt = np.linalg.svd(cross)
-    placed = np.zeros((3, len(expected)))
-    for b in range(3):
-        for a in range(3):
-            # The third singular vectors are the cross products of the first two, which rules out a reflection.
-            third = (u[a - 2, 0] * u[a - 1, 1] - u[a - 1, 0] * u[a - 2, 1]) * (
-                vt[0, b - 2] * vt[1, b - 1] - vt[0, b - 1] * vt[1, b - 2]
-            )
-            turn = scale * (u[a, 0] * vt[0, b] + u[a, 1] * vt[1, b] + third)
-            for j in range(len(weight)):
-                placed[0, 3 * j + b] += (live[j, POSE + a] - centre[a]) * turn + target[b] / 3
-                placed[1, 3 * j + b] += live[j, VELOCITY + a] * turn
-                placed[2, 3 * j + b] += live[j, QUICK + a] * turn
+    turn, moved = _rotation(_product(cross, grid.unmetric))
+    if first and not moved:
+        cross += 2 * math.sqrt((cross**2).sum()) * grid.metric
+    turn, placed = _product(turn, grid.metric), np.zeros((3, len(expected)))
+    for j in range(len(weight)):
+        for b in range(3):
+            placed[0, 3 * j + b] = target[b]
+            for a in range(3):
+                placed[0, 3 * j + b] += scale * turn[a, b] * (live[j, POSE + a] - centre[a])
+                placed[1, 3 * j + b] += scale * turn[a, b] * live[j, VELOCITY + a]
+                placed[2, 3 * j + b] += scale * turn[a, b] * live[j, QUICK + a]
     return placed
 
-# %% ../../nbs/tracking/32_belief.ipynb #1976d15f
-_VELOCITY_WEIGHT, _VELOCITY_FLOOR, _VELOCITY_SPREAD = 10.0, 0.09, 0.4
-_POSE_WEIGHT, _POSE_FLOOR, _POSE_SPREAD = 5.0, 0.055, 1.8
-_GAINS = TEMPOS**0.4  # a quicker cycle is usually a smaller one too, so velocity grows more slowly than tempo
-_CHANCE, _CHANCE_BY_NOISE = 0.29, 1.2
-_QUIET, _QUIET_REWARD, _QUIET_PENALTY, _ACTIVE = 0.01, 3.0, 5.0, 0.007
+# %% ../../nbs/tracking/32_belief.ipynb #d230b5f5
+_VELOCITY_WEIGHT, _VELOCITY_FLOOR, _VELOCITY_SPREAD = 12.0, 0.08, 0.3
+_POSE_WEIGHT, _POSE_FLOOR, _POSE_SPREAD = 4.5, 0.06, 2.0
+_GAINS = TEMPOS**0.6  # a quicker cycle is usually a smaller one too, so velocity grows more slowly than tempo
+_CHANCE, _CHANCE_BY_NOISE = 0.3, 1.1
+_QUIET, _QUIET_REWARD, _QUIET_PENALTY, _ACTIVE = 0.016, 2.3, 5.5, 0.007
+_SWAY = 0.06  # the squared velocity, as a share of the task's, that is no activity during a hold
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _velocity_fit(miss: float, size: float, scale: float) -> float:
     return -_VELOCITY_WEIGHT * math.log(_VELOCITY_FLOOR + max(miss, 0.0) / (_VELOCITY_SPREAD * scale + size))
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _chance(noise: float) -> float:
+    fit = -_VELOCITY_WEIGHT * math.log(_VELOCITY_FLOOR + _CHANCE) - _POSE_WEIGHT * math.log(_POSE_FLOOR + _CHANCE)
+    return fit - _CHANCE_BY_NOISE * math.log(0.09 + 300 * noise)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -139,13 +171,15 @@ def _weigh(grid: Grid, mass: Floats, placed: Floats, weight: Floats, dt: float) 
         quick += w[i] * placed[2, i] ** 2
         visible += (w[i] > 0) * grid.energy[i // 3] / 3
     quick, shake = min(quick, speed), grid.noise * grid.pose_scale / 0.06  # the squared velocity of jitter alone
-    active = speed**2 / (speed**2 + (_ACTIVE * scale + shake) ** 2)
+    holding = 0.0
+    for p in range(len(mass)):
+        holding += mass[p].sum() if hold[p] >= 0 else 0.0
+    stir = max(speed - _SWAY * min(4 * holding, 1.0) * scale, 0.0)
+    active = stir**2 / (stir**2 + (_ACTIVE * scale + shake) ** 2)
     quiet = 1 / (1 + (quick / (_QUIET * scale + shake)) ** 2)
     reward = quiet * visible * (_QUIET_REWARD + _QUIET_PENALTY) - _QUIET_PENALTY
-    chance = -_VELOCITY_WEIGHT * math.log(_VELOCITY_FLOOR + _CHANCE) - _POSE_WEIGHT * math.log(_POSE_FLOOR + _CHANCE)
-    chance -= _CHANCE_BY_NOISE * math.log(0.09 + 300 * grid.noise)
-    chance = active * chance + (1 - active) * _velocity_fit(speed, speed, scale)
     resting = _velocity_fit(quick, quick, scale)
+    chance = active * _chance(grid.noise) + (1 - active) * (resting + max(reward, 0.0))
     fit = dot = pace = going = paused = 0.0
     for p in range(len(mass)):
         if p == 0 or hold[p] < 0 or hold[p] != hold[p - 1]:
@@ -172,13 +206,15 @@ def _weigh(grid: Grid, mass: Floats, placed: Floats, weight: Floats, dt: float) 
 
 # %% ../../nbs/tracking/32_belief.ipynb #ae2a2e0a
 _LEAVE = 0.3  # per second
-_LAG = 0.35  # seconds that it takes to notice a pause
-_LEAST_SPREAD = 0.06
+_LAG = 0.6  # seconds that it takes to notice a pause
+_PACE, _PACE_DOUBT, _PACE_SETTLES = 0.75, 0.16, 0.2
+_LEAST_SPREAD = 0.04
 _LONGEST_FRAME = 0.2  # seconds of evidence that one frame can stand for
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _summarise(grid: Grid, belief: Belief, dt: float) -> tuple[float, float, float]:
+def _averages(grid: Grid, belief: Belief) -> tuple[Floats, float, float]:
+    """The mean outlook, and the probabilities of working and of hesitating. Also sets the expected pose."""
     mass, expected, outlook, poses = belief.mass.reshape(len(grid.times), -1), belief.expected, grid.outlook, grid.pose
     means, total, working, hesitating = np.zeros(outlook.shape[1]), 0.0, 0.0, 0.0
     expected[:] = 0.0
@@ -198,15 +234,22 @@ def _summarise(grid: Grid, belief: Belief, dt: float) -> tuple[float, float, flo
         for c in range(len(means)):
             for s in range(mass.shape[1]):
                 means[c] += mass[p, s] * outlook[p, c, s]
-    means /= total
+    return means / total, working, hesitating
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _summarise(grid: Grid, belief: Belief, dt: float) -> tuple[float, float, float]:
+    means, working, hesitating = _averages(grid, belief)
     belief.worked[0] += working * dt
-    worked, motion = max(belief.worked[0] - _LAG * hesitating, 0.0), outlook[-1, MOTION_DONE, 0]
-    done = means[DONE] + grid.blend * (motion * worked / (worked + means[MOTION_LEFT] + 1e-9) - means[MOTION_DONE])
-    return (
-        done / grid.times[-1],
-        means[LOG],
-        math.sqrt(max(means[LOG_SQUARED] - means[LOG] ** 2, 0.0) + _LEAST_SPREAD**2),
-    )
+    worked, motion = max(belief.worked[0] - _LAG * hesitating, 0.0), grid.outlook[-1, MOTION_DONE, 0]
+    slower = min(max(math.log((worked + 0.1) / (means[MOTION_DONE] + 0.1)), -1.0), 1.0)
+    trust = slower**2 / (slower**2 + _PACE_DOUBT**2)
+    trust *= means[MOTION_DONE] / (means[MOTION_DONE] + _PACE_SETTLES * motion)
+    left = means[MOTION_LEFT] * math.exp(_PACE * trust * slower)
+    done = means[DONE] + grid.blend * (motion * worked / (worked + left + 1e-9) - means[MOTION_DONE])
+    centre = math.log(max(math.exp(means[LOG]) + left - means[MOTION_LEFT], MARGIN))
+    variance = max(means[LOG_SQUARED] - means[LOG] ** 2, 0.0)
+    return done / grid.times[-1], centre, math.sqrt(variance + _LEAST_SPREAD**2)
 
 
 @njit(cache=True, nogil=True)
@@ -215,13 +258,13 @@ def update(
 ) -> tuple[float, float, float, float, float]:
     """Take in the filter's state `live` at `time`, `dt` seconds after the last frame.
 
-    Returns the progress, the mean and deviation of the log remaining time, the log evidence over chance, and the activity.
+    Returns the progress, the mean and deviation of the log remaining time, the log evidence and the activity.
     """
     mass, weight, credit = belief.mass, grid.weight * (live[:, TIME] == time), min(dt, _LONGEST_FRAME)
     _advance(grid, mass, dt)
     active = 0.0
     if weight.sum() > 0:
-        active = _weigh(grid, mass, _place(grid, belief, live, weight, credit if time else 0.1), weight, credit)
+        active = _weigh(grid, mass, _place(grid, belief, live, weight, credit), weight, credit)
     total = _total(mass)
     mass[-1] *= math.exp(-_LEAVE * credit)
     mass *= 1 / _total(mass)

@@ -19,7 +19,7 @@ MARGIN = 0.3  # seconds
 GOING, PAUSED = 0, 1
 # The columns of the outlook: two moments of the log remaining time; then seconds, of the whole task and of its motion.
 LOG, LOG_SQUARED, DONE, MOTION_DONE, MOTION_LEFT = range(5)
-_HORIZON, _PAUSE_LEFT = 1.8, 0.5  # seconds
+_HORIZON, _PAUSE_LEFT = 0.9, 0.5  # seconds
 
 
 def _outlook(template: Template) -> Floats:
@@ -48,11 +48,11 @@ def _outlook(template: Template) -> Floats:
 
 # %% ../../nbs/tracking/31_grid.ipynb #4da28686
 _TEMPO_SPREAD = 0.25
-_REDRAW = 1.0  # per second
+_REDRAW = 1.2  # per second
 
 
 class Grid(NamedTuple):
-    """A template as the compiled kernels need it. Poses are centred and flattened to (phases, joints * 3)."""
+    """A template as the compiled kernels need it. Poses are centred, in the metric, and (phases, joints * 3)."""
 
     times: Floats
     hold: Ints
@@ -63,6 +63,8 @@ class Grid(NamedTuple):
     velocity: Floats
     mean: Floats  # the mean pose
     weight: Floats
+    metric: Floats
+    unmetric: Floats  # its inverse
     energy: Floats  # each joint's share of the motion
     bones: Ints
     lengths: Floats
@@ -82,9 +84,10 @@ def make_grid(template: Template) -> Grid:
     redraw = _REDRAW * moving
     for first in np.flatnonzero(np.diff(hold, prepend=-1)):
         redraw[first : first + (3 if moving[first] else 1)] = 1e3
-    pose = template.pose - (weight @ template.pose)[:, None]
+    pose, velocity = template.pose @ template.metric, template.velocity @ template.metric
+    pose -= (weight @ pose)[:, None]
     mean = pose[moving].mean(axis=0)
-    energy = weight * (template.velocity[moving] ** 2).sum(axis=2).mean(axis=0) + 1e-12
+    energy = weight * (velocity[moving] ** 2).sum(axis=2).mean(axis=0) + 1e-12
     return Grid(
         times=template.times,
         hold=hold,
@@ -92,14 +95,16 @@ def make_grid(template: Template) -> Grid:
         redraw=redraw,
         outlook=_outlook(template).reshape(len(hold), 5, -1),
         pose=np.ascontiguousarray(pose.reshape(len(hold), -1)),
-        velocity=np.ascontiguousarray(template.velocity.reshape(len(hold), -1)),
+        velocity=np.ascontiguousarray(velocity.reshape(len(hold), -1)),
         mean=mean.ravel(),
         weight=weight,
+        metric=template.metric,
+        unmetric=np.linalg.inv(template.metric),
         energy=energy / energy.sum(),
         bones=np.ascontiguousarray(template.bones.pairs),
         lengths=template.bones.lengths,
         pose_scale=float(weight @ ((pose[moving] - mean) ** 2).sum(axis=2).mean(axis=0) + 0.01 * energy.sum()),
         velocity_scale=float(energy.sum()),
         noise=template.noise,
-        blend=2 / (3 + template.examples),
+        blend=3 / (4 + template.examples),
     )

@@ -55,9 +55,7 @@ class Tracker:
 
     def __init__(self, library: TaskLibrary, *, method: str | None = None, joints: Sequence[str] | None = None) -> None:
         if not isinstance(library, TaskLibrary):
-            raise TaskprogError(
-                f"A tracker needs a TaskLibrary, not {library!r:.60}. Open a file with TaskLibrary.load."
-            )
+            raise TaskprogError(f"A tracker needs a TaskLibrary, not {library!r:.60}. Use TaskLibrary.load on a file.")
         if method is not None and method not in _METHODS:
             raise TaskprogError(f"Unknown method {method!r}. Choose one of {', '.join(_METHODS)}.")
         self._library, self._method = library, method or library.method
@@ -74,7 +72,7 @@ class Tracker:
 
     @property
     def traces(self) -> Mapping[str, Trace] | None:
-        """The paper's error, metric, probability and progress for each task at the last frame; None for other methods."""
+        """For `rpknn` and `knn`, each task's error, metric, probability and progress at the last frame."""
         return self._engine.traces if isinstance(self._engine, Ensemble) else None
 
     def reset(self) -> None:
@@ -91,7 +89,7 @@ class Tracker:
         self._time = -math.inf
 
     def update(self, pose: ArrayLike, time: float) -> Estimate:
-        """The estimate after one more frame: `pose` is (joints, 3) in metres, NaN where unseen; `time` is in seconds."""
+        """The estimate after one more frame: `pose` is (joints, 3) in metres, NaN where unseen, at `time` seconds."""
         try:
             points, time = np.array(pose, dtype=float), float(time)
         except (TypeError, ValueError) as error:

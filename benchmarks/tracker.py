@@ -1,0 +1,54 @@
+"""`Tracker.update`, beside one scikit-learn `kneighbors` query for each task.
+
+The tasks are synthetic, with 25 joints at 30 Hz. The peer searches 400 stored frames of 8 features, as the paper's code
+does. Times are CPU times for a frame on one thread: the mean over a cycle, and the best of five cycles.
+"""
+
+import time
+import timeit
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import threadpool_limits
+
+import taskprog as tp
+from taskprog.datasets import KITCHEN_TASKS, MAILROOM_TASKS, SyntheticPerson
+
+
+def microseconds(call, frames):
+    return min(timeit.repeat(call, timer=time.process_time, number=1, repeat=5)) / frames * 1e6
+
+
+def peer(tasks):
+    rng = np.random.default_rng(0)
+    indexes = [NearestNeighbors(n_neighbors=20).fit(rng.normal(size=(400, 8))) for _ in range(tasks)]
+    frames = rng.normal(size=(30, 1, 8))
+    return microseconds(lambda: [index.kneighbors(frame) for frame in frames for index in indexes], len(frames))
+
+
+def ours(method, kinds, tasks):
+    library = tp.TaskLibrary(method)
+    for i in range(tasks):
+        library.learn(SyntheticPerson(i // len(kinds)).perform(kinds[i % len(kinds)]), f"task {i}")
+    tracker, cycle = tp.Tracker(library), SyntheticPerson(0, take=1).perform(kinds[-1])
+
+    def track():
+        tracker.reset()
+        for pose, moment in zip(cycle.positions, cycle.times):
+            tracker.update(pose, moment)
+
+    return microseconds(track, len(cycle))
+
+
+def main():
+    print("Targets: 8 times faster than the peer with 10 tasks; 100 tasks cost at most 10 times as much as 10.")
+    print(f"{'method':8}{'tasks':10}{'peer, us':>10}{'10, us':>8}{'faster':>8}{'100, us':>9}{'/ 10':>6}")
+    for method in "bayes", "rpknn":
+        for name, kinds in ("kitchen", KITCHEN_TASKS), ("mailroom", MAILROOM_TASKS):
+            theirs, ten, hundred = peer(10), ours(method, kinds, 10), ours(method, kinds, 100)
+            print(f"{method:8}{name:10}{theirs:10.0f}{ten:8.0f}{theirs / ten:8.1f}{hundred:9.0f}{hundred / ten:6.1f}")
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()

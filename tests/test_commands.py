@@ -1,0 +1,104 @@
+"""`taskprog learn`, `track` and `demo`, and how the command line treats mistakes."""
+
+import io
+import json
+import sys
+
+import pandas as pd
+import pytest
+
+import taskprog as tp
+from taskprog.cli.main import main
+from taskprog.datasets import kitchen
+
+
+@pytest.fixture
+def taskprog(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder that holds shift.npz, and returns its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    kitchen(0, tasks=["floor_handover", "cabinet_handover"], repeats=2).save("shift.npz")
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["taskprog", *map(str, words)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        out, err = capsys.readouterr()
+        code = exit.value.code
+        return (1, out, code) if isinstance(code, str) else (code or 0, out, err.strip())
+
+    return run
+
+
+@pytest.mark.parametrize("method", ["bayes", "rpknn"])
+def test_learn_then_track(taskprog, method):
+    _, out, _ = taskprog("learn", "shift.npz", "-o", "cell.taskprog", "--method", method, "--json")
+    assert [lesson["task"] for lesson in json.loads(out)["lessons"]] == ["task 1", "task 2"] * 2
+    table = pd.read_csv(io.StringIO(taskprog("track", "cell.taskprog", "shift.npz")[1]))
+    progress = table.groupby("cycle").progress
+    assert list(progress.first() < 0.05) == list(progress.last() > 0.9) == [True] * 4
+    assert len(json.loads(taskprog("track", "cell.taskprog", "shift.npz", "--json")[1])) == len(table)
+
+
+def test_a_library_is_never_replaced_unasked(taskprog):
+    def counts():
+        return {name: task.count for name, task in tp.TaskLibrary.load("cell.taskprog").tasks.items()}
+
+    learn = ("learn", "shift.npz", "-o", "cell.taskprog")
+    taskprog(*learn, "--labels")
+    assert "--update" in taskprog(*learn)[2]
+    taskprog(*learn, "--update")
+    assert counts() == {"floor_handover": 4, "cabinet_handover": 4}
+    taskprog(*learn, "--overwrite", "--name", "all")
+    assert counts() == {"all": 4}
+
+
+def test_learn_finds_the_cycles_of_an_unmarked_recording(taskprog):
+    shift = tp.read_recording("shift.npz")
+    tp.Recording(shift.positions, shift.times, shift.joints).save("unmarked.csv")
+    shift.cycles()[1].save("example.npz")
+    _, out, _ = taskprog("learn", "unmarked.csv", "--like", "example.npz", "-o", "cell.taskprog", "--json")
+    assert [task["count"] for task in json.loads(out)["tasks"]] == [2]
+
+
+def test_task_names_stay_text_in_a_spreadsheet(taskprog):
+    taskprog("learn", "shift.npz", "-o", "cell.taskprog", "--name", '=SUM(1,"2")')
+    names = pd.read_csv(io.StringIO(taskprog("track", "cell.taskprog", "shift.npz")[1])).task.dropna()
+    assert set(names) == {'\'=SUM(1,"2")'}
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("lern", "Did you mean 'learn'"),
+        ("learn shift.npz", "Missing option"),
+        ("learn absent.csv -o x", "absent.csv"),
+        ("learn shift.npz -o shift.npz --overwrite", "one of the recordings"),
+        ("learn shift.npz -o x --method best", "Unknown method 'best'"),
+        ("learn shift.npz -o x --joints Tail,Fin", "shift.npz, cycle 1: Too few joints"),
+        ("track shift.npz shift.npz", "not a taskprog library"),
+        ("demo -o figure.txt", "should end in .png"),
+    ],
+)
+def test_a_mistake_is_one_line(taskprog, words, message):
+    status, out, err = taskprog(*words.split())
+    assert status != 0
+    assert out == ""
+    assert message in err
+    assert "\n" not in err
+
+
+def test_the_demo_beats_the_clock_and_draws(taskprog, tmp_path):
+    result = json.loads(taskprog("demo", "--json")[1])
+    errors = {row["method"]: row["progress_error"] for row in result["tracking"]}
+    waits = {row["pacing"]: row["user_wait"] + row["robot_wait"] for row in result["pacing"]}
+    assert errors["bayes"] < errors["clock"]
+    assert min(waits, key=waits.get) == "jit with bayes"
+    assert (tmp_path / result["figure"]).read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("name", ["ue_adl", "ui_prmd", "uw_iom"])
+def test_real_recordings_work_as_they_are(taskprog, shared, name):
+    path = shared / "data" / name / "p01.npz"
+    assert taskprog("learn", path, "-o", "cell.taskprog")[0] == 0
+    table = pd.read_csv(io.StringIO(taskprog("track", "cell.taskprog", path)[1]))
+    assert table.groupby("cycle").progress.last().median() > 0.9
