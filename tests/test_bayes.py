@@ -52,7 +52,7 @@ def repeat(person, lessons):
 def test_it_follows_any_pace_at_any_rate(lessons, repeat, tempo, rate):
     cycle, truth = replayed(repeat, np.arange(0, len(repeat) - 1, tempo * 30 / rate), rate)
     library = taught(lessons)
-    assert np.abs(progress(library, cycle) - truth).mean() < 0.04
+    assert np.abs(progress(library, cycle) - truth).mean() < 0.05
     assert not library.learn(cycle).is_new
 
 

@@ -45,7 +45,7 @@ def best_rotation(positions: Floats, reference: Floats) -> Floats:
     """The rotation R for which `positions @ R` best matches `reference`; both are (frames, joints, 3), in step."""
     centred = positions - positions.mean(axis=1, keepdims=True)
     cross = centred.reshape(-1, 3).T @ reference.reshape(-1, 3)
-    u, _, vt = np.linalg.svd(cross + 0.01 * np.linalg.norm(cross) * np.eye(3))
+    u, _, vt = np.linalg.svd(cross + 0.002 * np.linalg.norm(cross) * np.eye(3))
     u[:, 2] *= np.sign(np.linalg.det(u @ vt))
     return u @ vt
 

@@ -100,5 +100,6 @@ def typical(examples: Sequence[Example]) -> list[Example]:
     """The examples that agree with one another, the most central first."""
     costs = _among(examples)
     central = costs[costs.sum(axis=1).argmin()]
-    limit = max(2 * THRESHOLD, 2 * np.median(central[central > 0])) if (central > 0).sum() > 2 else 2 * THRESHOLD
+    # Of two examples neither can outvote the other, so the second is left out only if it is far off.
+    limit = max(THRESHOLD, 3 * np.sort(central)[len(central) // 2]) if len(central) > 2 else 2 * THRESHOLD
     return [examples[i] for i in np.argsort(central, kind="stable") if central[i] <= limit]
