@@ -74,7 +74,7 @@ def jitter(positions: Floats) -> Floats:
 def _moves(positions: Floats) -> bool:
     low, high = np.quantile(positions, [0.01, 0.99], axis=0)
     size = np.linalg.norm(np.ptp(positions[0], axis=0))
-    return size > 0 and bool(
+    return bool(size > 0) and bool(
         (np.linalg.norm(high - low, axis=-1) > np.maximum(8 * jitter(positions), 0.03 * size)).any()
     )
 
@@ -124,7 +124,7 @@ def make_example(cycle: Recording, joints: Sequence[str] | None = None) -> Examp
         )
     positions = pick_joints(cycle.positions, match_joints(cycle.joints, joints or cycle.joints))
     times = cycle.times - cycle.times[0]
-    present = np.isfinite(positions).all(axis=2).any(axis=1)
+    present = np.isfinite(positions[..., 0]).sum(axis=1) > 0
     if present.mean() < 0.25 or present.sum() < MIN_FRAMES:
         raise TaskprogError(
             f"Nobody is in view in {(~present).sum()} of the cycle's {len(cycle)} frames. "

@@ -8,6 +8,7 @@ __all__ = ['THRESHOLD', 'cost', 'align', 'task_cost', 'typical']
 # %% ../../nbs/modeling/31_novelty.ipynb #44d4ed8b
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -85,7 +86,7 @@ def align(a: Example, b: Example) -> Ints:
 # %% ../../nbs/modeling/31_novelty.ipynb #308c8ec9
 def _among(examples: Sequence[Example]) -> Floats:
     costs = np.zeros((len(examples), len(examples)))
-    for i, j in zip(*np.triu_indices(len(examples), 1)):
+    for i, j in combinations(range(len(examples)), 2):
         costs[i, j] = costs[j, i] = cost(examples[i], examples[j])
     return costs
 

@@ -54,7 +54,9 @@ def _motion(example: Example, phases: int | None = None) -> _Motion:
     seconds = (len(signal) - 1) * example.step
     phases = phases or int(np.clip(seconds / 0.06, 64, 128))
     stride = (len(signal) - 1) / (phases - 1)
-    signal = rows_at(gaussian_filter1d(signal, 2 * stride, axis=0, mode="nearest"), np.arange(phases) * stride)
+    signal = rows_at(
+        gaussian_filter1d(signal, 2 * stride, axis=0, mode="nearest"), np.linspace(0, len(signal) - 1, phases)
+    )
     cuts = np.c_[(np.cumsum(moving)[holds[:, 0]] - 1) / stride, (holds[:, 1] - holds[:, 0] - 1) * example.step]
     return _Motion(signal, np.linspace(0, seconds, phases), cuts)
 

@@ -81,7 +81,7 @@ def make_grid(template: Template) -> Grid:
     spread = np.full(len(hold), _TEMPO_SPREAD)
     spread[~moving] = np.sqrt(np.maximum(template.hold_spread**2 - 1 / np.bincount(hold[~moving]), 0.01))[hold[~moving]]
     prior = np.exp(-0.5 * (np.log(TEMPOS) / spread[:, None]) ** 2)
-    redraw = _REDRAW * moving
+    redraw = np.where(moving, _REDRAW, 0.0)
     for first in np.flatnonzero(np.diff(hold, prepend=-1)):
         redraw[first : first + (3 if moving[first] else 1)] = 1e3
     pose, velocity = template.pose @ template.metric, template.velocity @ template.metric
@@ -99,7 +99,7 @@ def make_grid(template: Template) -> Grid:
         mean=mean.ravel(),
         weight=weight,
         metric=template.metric,
-        unmetric=np.linalg.inv(template.metric),
+        unmetric=np.linalg.inv(template.metric).astype(float),
         energy=energy / energy.sum(),
         bones=np.ascontiguousarray(template.bones.pairs),
         lengths=template.bones.lengths,
