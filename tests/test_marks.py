@@ -112,3 +112,25 @@ def test_marks_count_on_the_clock_or_from_the_first_frame(marked, caplog):
 def test_bad_marks_are_named(marked, marks, cause):
     with pytest.raises(tp.TaskprogError, match=cause):
         marked(marks)
+
+
+def test_a_column_that_says_start_and_end(tmp_path):
+    path, events = tmp_path / "table.csv", np.full(100, "", dtype=object)
+    events[[5, 40, 50, 90]] = "Start", "End", "Start", "End"
+    wide(time=TRUTH.times, event=events).to_csv(path, index=False)
+    assert tp.read_recording(path, marks_column="event").spans.tolist() == [[5, 40], [50, 90]]
+    events[40] = ""
+    wide(time=TRUTH.times, event=events).to_csv(path, index=False)
+    with pytest.raises(tp.TaskprogError, match="take turns"):
+        tp.read_recording(path, marks_column="event")
+
+
+def test_marks_from_elans_text_export(marked):
+    header = "Begin Time - hh:mm:ss.ms\tBegin Time - ss.msec\tEnd Time - ss.msec\tDuration - ss.msec\ttask\n"
+    recording = marked(header + "00:00:00.200\t0.2\t1.2\t1.0\ta\n00:00:01.500\t1.5\t3.0\t1.5\tb\n")
+    assert (recording.spans.tolist(), recording.labels) == ([[6, 36], [45, 90]], ("a", "b"))
+
+
+def test_marks_as_timecodes_are_ambiguous(marked):
+    with pytest.raises(tp.TaskprogError, match="video frames or in hundredths"):
+        marked("start,stop\n00:00:00:10,00:00:01:20\n00:00:02:05,00:00:03:00\n")

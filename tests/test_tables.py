@@ -354,3 +354,56 @@ def test_a_last_line_cut_by_a_kill_is_left_out(read, caplog, lost):
     recording = read(saved(float_format="%.5f")[:-lost])
     np.testing.assert_allclose(recording.positions, TRUTH.positions[:-1])
     assert "cut off" in caplog.text
+
+
+def test_timecodes_hundredths_and_timedeltas(read):
+    assert_is_truth(read(wide(timecode=[f"01:00:{frame // 30:02}:{frame % 30:02}" for frame in FRAMES])))
+    assert_is_truth(read(wide(time=dates("%H:%M:%S:%f").str[:-4])), lag=0.011)
+    assert_is_truth(read(wide(time=pd.to_timedelta(TRUTH.times, unit="s"))))
+
+
+@pytest.mark.parametrize("spelling", ["Joints[{joint}].Position.{axis}", "{joint}_p{axis}", "joint{number}_{axis}"])
+def test_words_around_a_joints_name(read, spelling):
+    assert_is_truth(read(wide(lambda j, axis: spelling.format(joint=j, axis=axis, number=TRUTH.joints.index(j)))))
+
+
+@pytest.mark.parametrize("column", ["landmark_index", "keypoint_id", "Body part"])
+def test_other_names_for_the_joint_column(read, column):
+    assert_is_truth(read(long().rename(columns={"joint": column})))
+
+
+ARMS = ["LEFT_SHOULDER", "RIGHT_SHOULDER", "LEFT_ELBOW", "RIGHT_ELBOW", "LEFT_WRIST", "RIGHT_WRIST"]
+WORLD = (TRUTH.positions[:, [4, 8, 5, 9, 6, 10]] - TRUTH.positions[:, :1]) * (-1, -1, 1)
+IMAGE = WORLD * (0.3, 0.5, 0.3) + (0.5, 0.55, 0)
+
+
+@pytest.mark.parametrize("spelling", ["{joint}_world_{axis}", "world_{joint}_{axis}", "long"])
+def test_world_landmarks_are_preferred_to_image_ones(read, caplog, spelling):
+    seen = np.ones((len(TRUTH), len(ARMS)))
+    seen[7, 2] = 0.1
+    if spelling == "long":
+        table = long(IMAGE, ARMS).assign(visibility=seen.ravel())
+        table[["world_x", "world_y", "world_z"]] = WORLD.reshape(-1, 3)
+    else:
+        world = wide(lambda joint, axis: spelling.format(joint=joint, axis=axis), WORLD, ARMS).drop(columns="time")
+        table = wide(positions=IMAGE, joints=ARMS).join(world)
+        table[[f"{joint}_visibility" for joint in ARMS]] = seen
+    np.testing.assert_allclose(read(table).positions, np.where(seen[..., None] < 1, np.nan, WORLD * (-1, -1, 1)))
+    assert not caplog.records
+
+
+def test_image_coordinates_do_not_pass_for_lengths(read, caplog):
+    read(wide(positions=IMAGE, joints=ARMS))
+    assert "image coordinates" in caplog.text
+    pixels = wide(positions=IMAGE * (1920, 1080, 1), joints=ARMS)
+    with pytest.raises(tp.TaskprogError, match=r"pixels.*--units"):
+        read(pixels)
+    assert len(read(pixels, units=0.002)) == len(TRUTH)
+
+
+def test_a_guess_at_the_upward_axis_is_announced(read, caplog):
+    arm = wide(positions=TRUTH.positions[:, 8:11] * AZURE_AXES, joints=["SHOULDER_RIGHT", "ELBOW_RIGHT", "WRIST_RIGHT"])
+    np.testing.assert_allclose(read(arm, up="-y").positions, TRUTH.positions[:, 8:11])
+    assert not caplog.records
+    read(arm)
+    assert "--up" in caplog.text

@@ -9,17 +9,20 @@ __all__ = ['split_unit', 'Point', 'Layout', 'is_header', 'layout_from_header', '
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..errors import TaskprogError
-from .joints import KINECT_JOINTS, is_known, letters
+from .joints import KINECT_JOINTS, canonical, is_known, letters
 from .options import SECONDS, UNIT_WORDS
 
 # %% ../../nbs/motion/07_columns.ipynb #a43f499e
 _ROLES = {
     "time": "time timestamp t times timestamps timespan relativetime elapsed elapsedtime stamp ts epoch datetime",
     "frame": "frame frameindex frameidx frameid framenumber framenum framenr frameno framecount frames sample",
-    "joint": "joint jointname jointtype jointid jointindex landmark landmarkname landmarkid keypoint marker name",
+    "joint": (
+        "joint jointname jointtype jointid jointindex jointidx landmark landmarkname landmarkid landmarkindex "
+        "landmarkidx keypoint keypointname keypointid bodypart marker name"
+    ),
     "body": "trackingid bodyid body bodyindex skeletonid skeleton personid userid",
     "person": "person subject participant",
     "cycle": "cycle cycleid cyclenumber cycleindex cycleno repetition rep",
@@ -40,6 +43,7 @@ _SPELLINGS = [
 
 def split_unit(name: str) -> tuple[str, str | None]:
     """A column's name without its unit, and the unit: whatever is in brackets, or a known unit as the last word."""
+    name = re.sub(r" - (hh:mm:)?ss\.ms(ec)?$", " (s)", name)  # ELAN's way to say seconds
     if match := re.fullmatch(r"(?s)(.*?)[\s_]*[(\[（]\s*(\w+)\s*[)\]）]", name):
         return match[1], UNIT_WORDS.get(match[2].lower(), match[2])
     match = re.fullmatch(r"(.+)[\s_.]([^\W_]+)", name) or re.fullmatch(r"(?i)(.*?(?:stamp|time)|)(\w\w+)", name)
@@ -52,7 +56,7 @@ def _split_field(name: str) -> tuple[str, str, bool] | None:
     """The joint and the field in a column's name, and whether they are written as one word."""
     for spelling in _SPELLINGS:
         if match := spelling.fullmatch(name):
-            bare = re.sub(r"(?i)[_. :/-]*(camera|world)?[_. ]?(position|pos)?$", "", match["joint"])
+            bare = re.sub(r"(?i)[_. :/-]*(camera|world)?[_. ]?(position|pos|(?<=[_. ])p)?$", "", match["joint"])
             return bare if is_known(bare) else match["joint"], letters(match["field"]), "joined" in match.groupdict()
     return None
 
@@ -75,6 +79,16 @@ class Layout:
     roles: dict[str, int] = field(default_factory=dict)
     time_unit: str | None = None
     length_unit: str | None = None
+
+
+def _prefer_world(points: list[Point], names: Sequence[str]) -> list[Point]:
+    """Of a table that gives every joint twice, the world positions, with the states of either."""
+    world = [point for point in points if "world" in names[point.xyz[0]].lower()]
+    others = [point for point in points if point not in world]
+    ours, theirs = ([canonical(letters(point.name).replace("world", "")) for point in each] for each in (world, others))
+    if ours != theirs:
+        return points
+    return [replace(own, state=other.state) if own.state is None else own for own, other in zip(world, others)]
 
 
 def _points(names: Sequence[str]) -> list[Point]:
@@ -101,10 +115,11 @@ def _points(names: Sequence[str]) -> list[Point]:
             raise TaskprogError(f"The joint {joint!r} has no {absent[0]} column. Every joint needs x, y and z.")
         if not absent and (is_known(joint) or not ("w" in columns or (describes and is_known(describes[1])))):
             points.append(Point(joint, [columns[axis] for axis in "xyz"], columns.get(state), body[1] if body else ""))
+    points = _prefer_world(sorted(points, key=lambda point: point.xyz), names)
     if 2 * count <= len(points):
         for point in points:
             point.state = None
-    return sorted(points, key=lambda point: point.xyz)
+    return points
 
 
 def is_header(cells: list[str]) -> bool:

@@ -60,7 +60,7 @@ def letters(name: str) -> str:
 @lru_cache(maxsize=4096)
 def canonical(name: str) -> str:
     """The joint's name in the Kinect v2's vocabulary. A name that is not known comes back unchanged."""
-    return _VOCABULARY.get(re.sub(r"^(k4abtjoint|jointtype|poselandmark)", "", letters(name)), name)
+    return _VOCABULARY.get(re.sub(r"^(k4abt|jointtype|joints?|pose|world|landmark)+", "", letters(name)), name)
 
 
 def is_known(name: str) -> bool:

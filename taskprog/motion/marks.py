@@ -8,6 +8,7 @@ __all__ = ['Cycles', 'cycles_in_column', 'cycles_in_list']
 # %% ../../nbs/motion/09_marks.ipynb #5c1caf9c
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -25,6 +26,12 @@ from .timing import frame_rate, stamps
 # %% ../../nbs/motion/09_marks.ipynb #d8407059
 Cycles: TypeAlias = tuple[Ints, list[str]]
 _BETWEEN = {"", "-", "-1", "nan", "na", "n/a", "null", "none", "false", "idle"}
+_TURNS = {"start": "start", "begin": "start", "stop": "stop", "end": "stop"}
+
+
+def _check_turns(turns: Sequence[str | None]) -> None:
+    if turns != ["start", "stop"] * (len(turns) // 2):
+        raise TaskprogError("The starts and stops do not take turns. Give each of one person's cycles one of each.")
 
 
 def cycles_in_column(cycle: pd.Series, task: pd.Series | None) -> Cycles:
@@ -38,7 +45,10 @@ def cycles_in_column(cycle: pd.Series, task: pd.Series | None) -> Cycles:
     if "0" in held[inside][1:]:
         inside &= held != "0"
     starts, stops = starts[inside], stops[inside]
-    if len(starts) > 1 and (stops - starts == 1).all():
+    if (turns := [_TURNS.get(word) for word in held[inside]]) and set(turns) == {"start", "stop"}:
+        _check_turns(turns)
+        starts, stops = starts[::2], starts[1::2]
+    elif len(starts) > 1 and (stops - starts == 1).all():
         if len(starts) > len(codes) / 2:
             raise TaskprogError(f"Column {cycle.name!r} changes on every row, so it marks no cycles. Rename it.")
         starts, stops = starts[:-1], starts[1:]
@@ -117,10 +127,9 @@ def _listed(path: str | os.PathLike[str], times: Floats, subject: str | None) ->
     if "duration" in at:
         return np.column_stack([first, first + _seconds(table.iloc[:, at["duration"]], times)]), list(labels)
     for _, column in table.items():
-        kind = column.str.lower().replace("end", "stop")
+        kind = column.str.lower().replace(_TURNS)
         if kind.isin(["start", "stop", "point"]).all() and (kind == "stop").any():
-            if (turns := list(kind[kind != "point"])) != ["start", "stop"] * (len(turns) // 2):
-                raise TaskprogError("The starts and stops do not take turns. Keep the rows of one person's cycles.")
+            _check_turns(list(kind[kind != "point"]))
             return first[kind != "point"].reshape(-1, 2), list(labels[kind == "start"])
     later = table.iloc[:, at.get("start", len(table.columns)) + 1 :]
     if any(column.map(_is_time).all() for _, column in later.items()):

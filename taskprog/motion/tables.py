@@ -99,7 +99,9 @@ def _positions(rows: pd.DataFrame, header: Sequence[str], points: Sequence[Point
 
 # %% ../../nbs/motion/10_tables.ipynb #9ffaa77f
 def _joint_names(names: list[str], notes: Notes) -> list[str]:
-    numbered = [re.fullmatch(r"(?i)(?:landmark|lm)?[\W_]*(\d+)(?:\.0)?", name) for name in names]
+    numbered = [
+        re.fullmatch(r"(?i)(?:[\W_]|pose|world|landmark|lm|joint|keypoint|kp)*(\d+)(?:\.0)?", name) for name in names
+    ]
     indices = [int(match[1]) for match in numbered if match]
     for tracker, order in SDK_ORDERS.items():
         if len(names) == len(order) and {index - min(indices) for index in indices} == set(range(len(order))):
@@ -116,13 +118,26 @@ def _joint_names(names: list[str], notes: Notes) -> list[str]:
     return joints
 
 
+def _check_for_image(positions: Floats, joints: list[str], scale: float, notes: Notes) -> None:
+    """In a picture, the upper body is right of and below the origin, at next to no depth."""
+    if (top := next((joint for joint in ("Nose", "ShoulderLeft", "ShoulderRight") if joint in joints), None)) is None:
+        return
+    x, y, z = pd.DataFrame(positions[:, joints.index(top)]).median() * scale
+    if x > 0 and y > 0 and z < 0.3:
+        if scale != 1:
+            raise TaskprogError(
+                "The coordinates look like pixels. Record world landmarks, or set units (--units) to metres per unit."
+            )
+        notes.warn("lengths", "These are image coordinates, not metres. They were kept; world landmarks are better.")
+
+
 def _to_metres(
     positions: Floats, names: list[str], joints: list[str], layout: Layout, options: Options, notes: Notes
 ) -> Floats:
     scale = metres_per_unit(positions, joints, layout.length_unit, options, notes)
     respelt = any(letters(name) != letters(joint) for name, joint in zip(names, joints))
     azure = any(re.search("spinenav|spinechest", letters(name)) for name in names)
-    mediapipe = respelt and any(re.fullmatch(r"(LEFT|RIGHT)_(WRIST|SHOULDER)", name.upper()) for name in names)
+    mediapipe = respelt and any(re.search(r"(LEFT|RIGHT)_(WRIST|SHOULDER)", name.upper()) for name in names)
     trunk = trunk_axis(positions, joints)
     up, why = "y", "as for a Kinect v2"
     if trunk and (respelt or scale != 1):
@@ -131,12 +146,10 @@ def _to_metres(
         up, why = "-y", f"as for {'an Azure Kinect' if azure else 'MediaPipe'}"
     elif trunk not in (None, "y") and options.up is None:
         notes.warn("trunk", f"The trunk rises along {trunk}, not y. If the person is upright, set up (--up).")
-    if up == "-y" and "Nose" in joints and scale == 1 and not (options.units or layout.length_unit):
-        middle = pd.DataFrame(positions[:, joints.index("Nose")]).median()
-        if 0 < middle[0] < 1 and 0 < middle[1] < 1 and middle[2] < 0.3:
-            notes.warn(
-                "lengths", "These are image coordinates, not metres. They were kept; world landmarks are better."
-            )
+    elif (respelt or scale != 1) and options.up is None:
+        notes.warn("trunk", "No upright trunk shows which way is up, so y was taken. If y points down, set up (--up).")
+    if up == "-y" and not (azure or options.units or layout.length_unit):
+        _check_for_image(positions, joints, scale, notes)
     return upright(positions, scale, up, why, options, notes)
 
 # %% ../../nbs/motion/10_tables.ipynb #dee18cdd

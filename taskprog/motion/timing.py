@@ -23,7 +23,7 @@ _CLOCK = re.compile(r"(\d:\d\d)(?::([0-5]\d))?(?:[.,:](\d+))?")
 
 def _split_seconds(cell: str) -> tuple[str, float]:
     """A text with its seconds set to zero, and those seconds."""
-    if len(parts := _CLOCK.split(cell.strip(), maxsplit=1)) == 1:
+    if len(parts := _CLOCK.split(cell.strip().removeprefix("0 days "), maxsplit=1)) == 1:
         return cell, 0.0
     before, clock, seconds, fraction, after = parts
     return f"{before}{clock}{':00' if seconds else ''}{after}", float(f"{seconds or 0}.{fraction or 0}")
@@ -58,7 +58,21 @@ def _clock_seconds(cells: pd.Series) -> Floats:
         values[1:] += period * np.cumsum(np.diff(values) < -0.9 * period)
     return values
 
-# %% ../../nbs/motion/05_timing.ipynb #3a2f5bb6
+# %% ../../nbs/motion/05_timing.ipynb #e5aef475
+def _from_timecode(values: Floats, cells: pd.Series) -> Floats:
+    """Seconds for times such as 00:01:07:12, which `values` take to end in hundredths."""
+    ticks = np.round(values * 100)
+    seconds, frames = np.divmod(ticks, 100)
+    if not 0 < frames.max() < 60:
+        return values
+    if np.ptp(seconds) < 2 or np.median(np.diff(np.unique(ticks))) > 4:
+        raise TaskprogError(
+            f"Times such as {cells.iloc[frames.argmax()]} in column {cells.name!r} may end in video frames or in "
+            "hundredths. Write them as seconds with a decimal mark."
+        )
+    return seconds + frames / (frames.max() + 1)
+
+
 def stamps(cells: pd.Series) -> tuple[Floats, bool]:
     """A time column as numbers, and whether it held clock times or dates, in which case they are seconds."""
     clock = cells.dtype.kind not in "fiu" and any(":" in str(cell) for cell in cells.head(100))
@@ -69,6 +83,8 @@ def stamps(cells: pd.Series) -> tuple[Floats, bool]:
             f"Line {cells.index[bad[0]]} has {'no value' if pd.isna(cell) or cell == '' else repr(str(cell)[:40])} in "
             f"column {cells.name!r}, where a time belongs. Fill it in, or delete the line."
         )
+    if clock and re.fullmatch(r"\d+(:\d\d){3}", str(cells.iloc[0]).strip()):
+        values = _from_timecode(values, cells)
     return values, clock
 
 # %% ../../nbs/motion/05_timing.ipynb #47addfa9
