@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.decomposition import PCA
@@ -266,3 +267,15 @@ def test_a_garbled_file_is_refused_or_right(tmp_path):
             except TaskprogError:
                 refused += 1
     assert refused > 90
+
+
+def test_data_frames_are_matched_by_column_name(tmp_path):
+    y = np.arange(12) % 2
+    tables = [pd.DataFrame({"lamp": [label] * 4, "door": [1 - label] * 4}) for label in y]
+    model = PatternClassifier(max_length=1).fit(tables, y)
+    assert model.channels_ == ("lamp", "door")
+    assert model.score([table[["door", "lamp"]] for table in tables], y) == 1
+    with pytest.raises(TaskprogError, match="no column 'door'"):
+        model.predict([tables[0].rename(columns={"door": "gate"})])
+    model.set_params(channels=tables[0].columns).fit(tables, y).save(tmp_path / "model.intent")
+    assert PatternClassifier.load(tmp_path / "model.intent").score(tables, y) == 1

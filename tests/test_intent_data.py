@@ -259,3 +259,30 @@ def test_people_who_face_the_camera_are_coded_so(shared):
 
     for recording in (kitchen(tasks=["towel_wipe"]), read_recording(shared / "samples" / "kinect_no_header.csv")):
         assert code_skeletons(recording, (0, 0, 0)).table["giver_orientation"].iloc[0] == "facing"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace("giver_gaze", "GiverGaze").replace("giver_signal", "giver.signal"),
+        "subject," + CLEAN.replace("giver_", "Giver,"),
+    ],
+)
+def test_other_ways_to_name_a_known_channel(read, text):
+    assert read(text)[0].table.to_dict("list") == EXPECTED
+
+
+def test_hands_as_pandas_writes_them(read):
+    assert read("time,giver_hand\n0,1.0\n0.1,0.0\n")[0].table["giver_hand"].tolist() == ["full", "empty"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Time,Subject,Behavior,Status\n1.0,giver,partner,START\n3.0,giver,partner,STOP\n",
+        "time,channel,code\n0,distance,far\n1,giver_gaze,partner\n",
+    ],
+)
+def test_a_list_of_events_is_not_taken_for_steps(read, text):
+    with pytest.raises(TaskprogError, match="aggregated events"):
+        read(text)

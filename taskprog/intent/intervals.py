@@ -17,6 +17,7 @@ import numpy as np
 
 from ..errors import TaskprogError
 from .variables import KNOWN, RATE, Codes, Observation, Variable
+from ..motion.joints import letters
 
 # %% ../../nbs/intent/15_intervals.ipynb #b5cab11b
 class Interval(NamedTuple):
@@ -43,12 +44,14 @@ class Scheme:
         self, variables: Iterable[Variable], rename: Mapping[str, str], channels: Collection[str] | None
     ) -> None:
         self.variables = KNOWN | {spelling(variable.name): variable for variable in variables}
+        self._by_letters = {letters(name): name for name in self.variables}
         self._rename = {spelling(theirs): spelling(ours) for theirs, ours in rename.items()}
         self.channels = None if channels is None else {self.name(channel) for channel in channels}
 
     def name(self, written: str) -> str:
         """Our name for what a file calls `written`."""
-        return self._rename.get(name := spelling(written), name)
+        name = spelling(written)
+        return self._rename.get(name, self._by_letters.get(letters(name), name))
 
     def wants(self, channel: str) -> bool:
         """Whether a channel is to be read."""

@@ -54,8 +54,21 @@ def _code(value: object) -> Code:
     raise TaskprogError(f"X holds {value}, which is no code. Use integers or strings, and bin any measurements.")
 
 
+def _by_name(tables: Sequence[pd.DataFrame], channels: Sequence[str] | None) -> tuple[ArrayLike, Sequence[str] | None]:
+    """Tables of steps as arrays, and their channels. Columns count by position only if none is named as a channel."""
+    names = [name for name in tables[0] if isinstance(name, str)] if channels is None else list(channels)
+    if not any(name in tables[0] for name in names):
+        return [table.to_numpy(object) for table in tables], channels
+    for number, table in enumerate(tables):
+        if absent := [name for name in names if name not in table]:
+            raise TaskprogError(f"Sequence {number} of X has no column {absent[0]!r}. Add it, with None for no code.")
+    return [table[names].to_numpy(object) for table in tables], names
+
+
 def encode(X: ArrayLike, channels: Sequence[str] | None = None) -> Coded:
     """Check and number `X`, which is (sequences, steps, channels), or (sequences, steps) for a single channel."""
+    if isinstance(X, list | tuple) and X and all(isinstance(each, pd.DataFrame) for each in X):
+        X, channels = _by_name(X, channels)
     array = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
     if array.ndim not in (2, 3) or not array.size:
         raise TaskprogError(

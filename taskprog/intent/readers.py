@@ -31,6 +31,7 @@ _COLUMNS = {
     "time": ("time", "timestamp", "seconds", "t"),
     "behavior": ("behavior", "behaviour"),
 }
+_EVENT_COLUMNS = ("channel", "code"), ("behavior", "status"), ("behavior", "behavior_type")
 _ROLES = {name: role for role, names in _COLUMNS.items() for name in names}
 _UNIT = re.compile(r"(.+?)_?[(\[_](s|sec|seconds|ms|msec)[)\]]?")
 
@@ -75,14 +76,20 @@ class _Table:
         return zip(self.seconds("start").tolist(), self.seconds("stop").tolist(), self.text("pair"), places)
 
 
-def _listed(table: _Table) -> Iterator[Interval]:
+def _listed(table: _Table, scheme: Scheme) -> Iterator[Interval]:
     if absent := [role for role in ("channel", "code") if role not in table.cells]:
         raise TaskprogError(f"The table has start and stop, but no column {absent[0]!r}. Add it.")
-    for channel, code, span in zip(table.text("channel"), table.text("code"), table.spans()):
-        yield Interval(channel, code, *span)
+    rows = zip(table.text("subject"), table.text("channel"), table.text("code"))
+    for (subject, channel, code), span in zip(rows, table.spans()):
+        own = scheme.name(f"{scheme.name(subject)}_{scheme.name(channel)}")
+        yield Interval(own if own in scheme.variables else channel, code, *span)
 
 
 def _stepwise(table: _Table) -> Iterator[Interval]:
+    if any({*pair} <= {*table.cells} for pair in _EVENT_COLUMNS):
+        raise TaskprogError(
+            "The rows are events with one time each. Give each a start and a stop; in BORIS, export aggregated events."
+        )
     every_time = table.seconds("time")
     for pair, rows in table.cells.groupby(np.array(table.text("pair")), sort=False).indices.items():
         times, lines = every_time[rows], table.cells.index[rows]
@@ -150,5 +157,5 @@ def read_observations(
         elif not {"start", "stop"} <= set((table := _Table(path)).cells):
             intervals = _stepwise(table)
         else:
-            intervals = _boris(table, scheme) if "behavior" in table.cells else _listed(table)
+            intervals = _boris(table, scheme) if "behavior" in table.cells else _listed(table, scheme)
         return to_observations(intervals, scheme, Path(path).stem)

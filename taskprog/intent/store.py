@@ -16,6 +16,7 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import TaskprogError
@@ -32,7 +33,7 @@ _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, EOFError, Runtime
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, np.generic | np.ndarray):
+    if isinstance(value, np.generic | np.ndarray | pd.Index):
         return value.tolist()
     raise TaskprogError(f"Cannot save {value!r}. Use numbers or strings for classes, channels and random_state.")
 

@@ -62,7 +62,8 @@ def _gaze(who: str, partner: str) -> Variable:
 
 
 def _hand(name: str, subject: str) -> Variable:
-    aliases = dict.fromkeys(("true", "yes", "1", "occupied"), "full") | dict.fromkeys(("false", "no", "0"), "empty")
+    aliases = dict.fromkeys(("true", "yes", "1", "1.0", "occupied"), "full")
+    aliases |= dict.fromkeys(("false", "no", "0", "0.0"), "empty")
     holds, changes = f"{subject} is {{}}", f"{subject} goes from {{}} to {{}}"
     return Variable(name, ("empty", "full"), "empty", aliases, holds=holds, changes=changes)
 
