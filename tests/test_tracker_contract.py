@@ -1,10 +1,12 @@
 """What the library and the tracker promise with either method, on seeded synthetic people."""
 
-from dataclasses import FrozenInstanceError
+import pickle
+from dataclasses import FrozenInstanceError, asdict
 from functools import cache
 
 import numpy as np
 import pytest
+from numba.core.event import install_recorder
 from scipy.spatial.transform import Rotation
 
 import taskprog as tp
@@ -211,3 +213,64 @@ def test_a_bad_cycle_is_refused_and_changes_nothing(method, tmp_path):
             library.learn(cycle, "new")
     library.save(tmp_path / "after")
     assert (tmp_path / "before").read_bytes() == (tmp_path / "after").read_bytes()
+
+
+@pytest.mark.parametrize("value", [50, -9999, 1e30, 1e300])
+def test_a_joint_that_is_impossibly_far_counts_as_unseen(method, value):
+    def lost(cycle, value):
+        positions = cycle.positions.copy()
+        positions[[0, 50, 51, 90], cycle.joints.index("HandRight")] = value
+        return tp.Recording(positions, cycle.times, cycle.joints)
+
+    def outcome(value):
+        library, cycle = taught(method, [lost(cycles(0)[2], value)]), lost(cycles(0)[5], value)
+        return tracked(library, cycle).tolist(), library.learn(cycle), tp.find_cycles(cycle, cycles(0)[2]).tolist()
+
+    assert outcome(value) == outcome(np.nan)
+
+
+@pytest.mark.parametrize("scale", [1, 1000])
+@pytest.mark.parametrize(("joints", "apart"), [(2, 0), (2, 0.3), (3, 0), (5, 0.3)])
+def test_a_toy_skeleton_with_one_moving_joint_and_no_noise_is_followed(method, joints, apart, scale):
+    progress, positions = np.linspace(0, 1, 121), np.zeros((121, joints, 3))
+    positions[..., 1] = apart * np.arange(joints)
+    positions[:, -1, 0] = 0.4 * np.sin(np.pi * progress)
+    cycle = tp.Recording(scale * positions, 4 * progress, list("abcde"[:joints]))
+    library = taught(method, [cycle])
+    assert error(tracked(library, cycle), progress) < 0.05
+    assert not library.learn(cycle).is_new
+
+
+@pytest.mark.parametrize("baseline", [None, "clock"])
+def test_libraries_and_estimates_can_be_sent_to_another_process(method, baseline):
+    library, cycle = taught(method, cycles(0)), cycles(0)[3]
+    np.testing.assert_array_equal(tracked(pickle.loads(pickle.dumps(library)), cycle), tracked(library, cycle))
+    estimate = tp.Tracker(library, method=baseline).update(cycle.positions[0], 0)
+    sent = pickle.loads(pickle.dumps(estimate))
+    assert (sent, sent.remaining_interval) == (estimate, estimate.remaining_interval)
+    assert asdict(sent)["probabilities"] == dict(estimate.probabilities)
+    with pytest.raises(TypeError):
+        sent.probabilities["phone_call"] = 1
+
+
+def test_a_transposed_pose_needs_no_compiling(method):
+    tracker = tp.Tracker(taught(method, cycles(0)))
+    with install_recorder("numba:compiler_lock") as compiling:
+        tracker.update(np.asfortranarray(cycles(0)[0].positions[0]), 0)
+    assert not compiling.buffer
+
+
+@pytest.mark.parametrize("joints", [[0, 1, 2], 3, ["Head", " "], ["Head", "HandLeft", "hand_left"]])
+def test_joints_need_a_name_each(method, joints):
+    with pytest.raises(tp.TaskprogError, match="joints is"):
+        tp.Tracker(taught(method, cycles(0)[:1]), joints=joints)
+    with pytest.raises(tp.TaskprogError, match="joints is"):
+        tp.TaskLibrary(method, joints=joints)
+
+
+def test_an_argument_of_the_wrong_kind_is_named(method):
+    library = taught(method, cycles(0)[:1])
+    with pytest.raises(tp.TaskprogError, match="Cannot restore from 'cell'"):
+        library.restore("cell")
+    with pytest.raises(tp.TaskprogError, match=r"no task named \["):
+        library.remove(TASKS)

@@ -18,8 +18,8 @@ from ..datasets.person import SyntheticRecording
 from ..errors import TaskprogError
 from .baselines import OpenEndDtw
 from .results import KEYS, MEASURES, Evaluation
-from .trials import Recordings, Trial, check_whole, gather_people, inter_user, intra_user, shuffled
-from ..modeling.library import TaskLibrary
+from .trials import Recordings, Trial, gather_people, inter_user, intra_user, shuffled
+from ..modeling.library import TaskLibrary, check_whole
 from ..modeling.threshold import Calibration, fit_threshold
 from ..motion.recording import Recording
 from ..tracking.tracker import Tracker

@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter1d
 from ..errors import TaskprogError
 from . import novelty
 from .body import best_rotation, find_bones
-from .example import Example, make_example, match_joints, pick_joints, resample
+from .example import Example, make_example, mask_lost, match_joints, pick_joints, resample
 from .holds import find_holds, moving_frames
 from ..motion.recording import Floats, Ints, Recording
 
@@ -102,6 +102,7 @@ def find_cycles(recording: Recording, example: Recording) -> Ints:
             f"Cycles are found in a Recording, not in {recording!r:.60}. Open a file with read_recording."
         )
     positions = pick_joints(recording.positions, match_joints(recording.joints, example.joints))
+    mask_lost(positions)
     # Nothing repeats across a long gap in the frames, and resampling the gap would only waste memory.
     breaks = np.flatnonzero(np.diff(recording.times) > 5.0) + 1
     spans, costs = [], []

@@ -16,7 +16,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist, squareform
 
-from .example import Example
+from .example import Example, rows_at
 from ..motion.recording import Floats, Ints
 
 # %% ../../nbs/modeling/11_features.ipynb #ee33f713
@@ -29,9 +29,7 @@ def sample_poses(example: Example) -> Floats:
     frames = len(example.positions)
     width = round(frames * max(0.1 / example.duration, 1 / SAMPLES))
     smooth = uniform_filter1d(example.positions, width | 1, axis=0, mode="nearest")
-    at = np.linspace(0, frames - 1, SAMPLES)
-    before = np.minimum(at.astype(int), frames - 2)
-    return smooth[before] + (at - before)[:, None, None] * (smooth[before + 1] - smooth[before])
+    return rows_at(smooth, np.linspace(0, frames - 1, SAMPLES))
 
 
 def distances(poses: Floats, midpoint: Floats, pairs: Ints) -> Floats:

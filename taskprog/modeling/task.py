@@ -59,7 +59,7 @@ class Task:
         return fit_states(self.examples, s.joints, midpoint=s.midpoint, neighbours=s.neighbours, clusters=s.clusters)
 
     @cached_property
-    def template(self) -> "Template":
+    def _template(self) -> "Template":
         """The average cycle that `bayes` follows."""
         from taskprog.modeling.template import fit_template
 

@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['Clock']
 
-# %% ../../nbs/tracking/30_clock.ipynb #d7205447
+# %% ../../nbs/tracking/30_clock.ipynb #a67731db
+from functools import partial
+
 import numpy as np
 
 from ..motion.recording import Floats
@@ -23,9 +25,8 @@ class Clock:
 
     def update(self, pose: Floats, elapsed: float) -> Estimate:
         """The estimate `elapsed` seconds into a cycle."""
-
-        def quantile(q: float) -> float:
-            return max((0.75 + 0.5 * q) * self._duration - elapsed, 0.0)
-
-        seen = bool(np.isfinite(pose).any())
+        quantile, seen = partial(self._remaining, elapsed), bool(np.isfinite(pose).any())
         return Estimate(min(elapsed / self._duration, 1.0), quantile(0.5), None, {}, 1.0, seen, quantile)
+
+    def _remaining(self, elapsed: float, q: float) -> float:
+        return max((0.75 + 0.5 * q) * self._duration - elapsed, 0.0)

@@ -5,14 +5,32 @@
 # %% auto #0
 __all__ = ['Estimate']
 
-# %% ../../nbs/tracking/00_estimate.ipynb #1839b7ee
-from collections.abc import Callable, Mapping
+# %% ../../nbs/tracking/00_estimate.ipynb #c80c018d
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from types import MappingProxyType
 
 from ..errors import TaskprogError
 
-# %% ../../nbs/tracking/00_estimate.ipynb #112a3efc
+# %% ../../nbs/tracking/00_estimate.ipynb #d5a29d54
+class _Probabilities(Mapping[str, float]):
+    """A read-only dict that, unlike a `MappingProxyType`, can be copied and pickled."""
+
+    def __init__(self, values: Mapping[str, float]) -> None:
+        self._values = dict(values)
+
+    def __getitem__(self, name: str) -> float:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+
 @dataclass(frozen=True)
 class Estimate:
     """Progress from 0 to 1, the median remaining time in seconds, and which task it is.
@@ -30,7 +48,7 @@ class Estimate:
     _quantile: Callable[[float], float] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "probabilities", MappingProxyType(dict(self.probabilities)))
+        object.__setattr__(self, "probabilities", _Probabilities(self.probabilities))
 
     def remaining_quantile(self, q: float) -> float:
         """The seconds within which the person will be ready with probability `q`."""

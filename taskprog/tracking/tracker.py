@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
-from ..modeling.example import match_joints, pick_joints
+from ..modeling.example import are_joints, mask_lost, match_joints, pick_joints
 from ..modeling.library import TaskLibrary
 from ..modeling.store import Contents
 from ..motion.recording import Floats, Ints
@@ -25,7 +25,6 @@ from .estimate import Estimate
 
 # %% ../../nbs/tracking/34_tracker.ipynb #84188ace
 _METHODS = ("bayes", "rpknn", "knn", "clock")
-_FARTHEST = 1e6  # metres; sensors mark lost joints with huge values too
 
 
 class _Engine(Protocol):
@@ -41,7 +40,7 @@ def _engine(contents: Contents, method: str) -> _Engine | None:
     if method == "clock":
         return Clock(float(np.mean([example.duration for task in tasks for example in task.examples])))
     if method == "bayes":
-        return Bayes({task.name: task.template for task in tasks}, contents.recent)
+        return Bayes({task.name: task._template for task in tasks}, contents.recent)
     latest = contents.recent[-1] if contents.recent else tasks[-1].name
     return Ensemble({task.name: task.states for task in tasks}, latest=latest, rayleigh=method == "rpknn")
 
@@ -59,7 +58,9 @@ class Tracker:
         if method is not None and method not in _METHODS:
             raise TaskprogError(f"Unknown method {method!r}. Choose one of {', '.join(_METHODS)}.")
         self._library, self._method = library, method or library.method
-        self._joints = None if joints is None else tuple(joints)
+        self._joints = None if joints is None else tuple(np.array(joints, dtype=object).ravel())
+        if not are_joints(self._joints or ()):
+            raise TaskprogError(f"joints is {joints!r:.80}; give a different joint name for each row of a pose.")
         self._contents: Contents | None = None
         self._engine: _Engine | None = None
         self._found: Ints | None = None
@@ -91,7 +92,7 @@ class Tracker:
     def update(self, pose: ArrayLike, time: float) -> Estimate:
         """The estimate after one more frame: `pose` is (joints, 3) in metres, NaN where unseen, at `time` seconds."""
         try:
-            points, time = np.array(pose, dtype=float), float(time)
+            points, time = np.array(pose, dtype=float, order="C"), float(time)
         except (TypeError, ValueError) as error:
             raise TaskprogError(f"A frame is a (joints, 3) array of numbers and a time in seconds: {error}") from error
         if points.ndim != 2 or points.shape != (self._rows or len(points), 3):
@@ -106,10 +107,9 @@ class Tracker:
         self._time = time
         if self._start is None:
             self._start = time
-        seen = np.abs(points).max(axis=1) < _FARTHEST
-        if self._engine is None:
-            return Estimate(0.0, 0.0, None, {}, 1.0, seen=bool(seen.any()))
-        points[~seen] = np.nan
         if self._found is not None:
             points = pick_joints(points, self._found)
+        mask_lost(points)
+        if self._engine is None:
+            return Estimate(0.0, 0.0, None, {}, 1.0, seen=bool(np.isfinite(points).any()))
         return self._engine.update(points, time - self._start)
