@@ -1,4 +1,5 @@
 import gc
+import logging
 import subprocess
 import sys
 import threading
@@ -7,13 +8,23 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from cells import Worker, assert_stays_at_rest, in_first_cycle, make_cell, started, step_for, step_until, taught
+from cells import (
+    Worker,
+    assert_stays_at_rest,
+    in_first_cycle,
+    letters,
+    make_cell,
+    started,
+    step_for,
+    step_until,
+    taught,
+)
 from firmware import STANDINS, Firmware
 from rigs import RealTimeRig, assert_within_limits, wait_for
 
 from taskprog import TaskprogError
 from taskprog.live import Cell
-from taskprog.robot import KinovaArm, Path, SimulatedArm
+from taskprog.robot import KinovaArm, Path, ReadyPose, SimulatedArm
 from taskprog.sensors import Clock, SimulatedClock
 
 
@@ -167,17 +178,18 @@ assert not any(hook.__name__ == "after_cell" for hook in shell.events.callbacks[
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
-def test_a_kinova_needs_enabling_and_keeps_its_object_from_a_replayed_person(monkeypatch):
+@pytest.mark.parametrize("triggers", [[], [ReadyPose.teach(letters())]], ids=["waiting", "posing"])
+def test_a_kinova_needs_enabling_and_keeps_its_object_from_a_replayed_person(monkeypatch, triggers):
     def offering():
         if any(words in cell.snapshot.message for words in RealTimeRig.HICCUPS):  # a busy test machine
             with suppress(TaskprogError):
                 cell.enable()
                 cell.start()
-        return cell.arm.state.at_handover
+        return cell.arm.state.at_handover or cell.arm.state.handovers
 
     monkeypatch.syspath_prepend(STANDINS)
     with Firmware() as firmware:
-        with make_cell(arm=KinovaArm("127.0.0.1", port=firmware.port), clock=Clock()) as cell:
+        with make_cell(arm=KinovaArm("127.0.0.1", port=firmware.port), clock=Clock(), triggers=triggers) as cell:
             with pytest.raises(TaskprogError, match="Enable the arm first"):
                 cell.run()
             cell.enable()
@@ -253,6 +265,21 @@ def test_an_exception_on_the_loops_thread_stops_the_arm_and_the_loop_lives_on():
         cell.on_frame, ticks = None, cell.snapshot.timing.ticks
         wait_for(lambda: cell.snapshot.timing.ticks > ticks + 2)
         assert cell.snapshot.state == "stopped"
+
+
+def test_run_raises_what_failed_on_the_loops_thread_however_long_the_logging_takes(monkeypatch):
+    returned = threading.Event()
+    monkeypatch.setattr(logging.getLogger("taskprog"), "exception", lambda message: returned.wait(60))
+    with make_cell(clock=Clock()) as cell:
+        cell.on_frame = lambda pose, time: cell.snapshot.state == "running" and 1 / 0
+        try:
+            with pytest.raises(ZeroDivisionError):
+                cell.run()
+        finally:
+            returned.set()
+        cell.on_frame = None
+        cell.enable()
+        assert cell.run(0.1) == ()
 
 
 def test_a_failed_connect_leaves_nothing_open_and_can_be_repeated(tmp_path):

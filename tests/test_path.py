@@ -59,7 +59,7 @@ def test_teaching_may_start_anywhere_and_capture_a_pose_twice():
 
 def test_the_arm_may_wait_where_it_collects():
     path = Path(GEN3, [COLLECT, Waypoint(COLLECT.joints, "stage"), HANDOVER])
-    assert path.legs[1].duration < 0.2
+    assert path._legs[1].duration < 0.2
 
 
 def shoulder(angle, event=None):

@@ -46,7 +46,7 @@ def test_the_ready_pose_calls_the_arm_at_once_and_rearms_only_after_it_is_left()
         for cycle in letters().cycles()[:2]:
             handover = take(cell, "pose")
             assert handover.ready - handover.started == pytest.approx(cycle.duration, abs=0.8)
-            assert handover.user_wait == pytest.approx(sum(leg.duration for leg in cell.path.legs[1:]), abs=0.6)
+            assert handover.user_wait == pytest.approx(sum(leg.duration for leg in cell.path._legs[1:]), abs=0.6)
 
 
 def test_the_ready_pose_needs_its_joints_in_view_and_fits_another_joint_order():
@@ -63,6 +63,31 @@ def test_the_object_is_kept_if_the_person_has_left_the_ready_pose():
         cell.source.hand_over()
         state = step_for(cell, 6)[-1]
         assert state.at_handover and state.holding
+
+
+def test_the_object_is_kept_if_the_ready_pose_can_no_longer_be_made_out():
+    class Turning(Worker):
+        turned = False
+
+        def _poll(self):
+            lost = np.array([[self.turned and name == "HandLeft"] for name in self.joints])
+            return [Frame(frame.time, np.where(lost, np.nan, frame.pose)) for frame in super()._poll()]
+
+    with in_first_cycle(source=Turning(), triggers=[POSE], policy="reactive") as cell:
+        step_until(cell, lambda: cell.snapshot.ready)
+        cell.source.turned = True
+        state = step_for(cell, 6)[-1]
+        assert state.at_handover and state.holding and not cell.snapshot.handovers
+        cell.source.turned = False
+        step_until(cell, lambda: cell.snapshot.handovers, seconds=2)
+
+
+def test_a_person_who_stands_ready_is_served_after_the_cell_is_connected_again():
+    with in_first_cycle(triggers=[POSE]) as cell:
+        cell.close()
+        cell.connect().enable()
+        cell.start()
+        step_until(cell, lambda: cell.arm.state.handovers == 2, seconds=30)
 
 
 def test_a_pull_counts_only_at_rest_at_the_handover_and_leaves_the_users_wait_unknown():

@@ -154,6 +154,28 @@ def test_the_gripper_asks_before_it_drops_an_object(bench):
     assert not bench.cell.snapshot.holding
 
 
+def test_letting_go_of_a_jog_button_ends_the_jog_before_it_lapses(bench):
+    def turn(*directions):
+        before = bench.cell.arm.state.joints[0]
+        for direction in directions:
+            bench.send(bench.jog, joint=0, direction=direction)
+            bench.advance(0.1)
+        bench.advance(2)
+        return bench.cell.arm.state.joints[0] - before
+
+    bench.click("Enable")
+    bench.advance(0.5)
+    assert 0 < turn(1, 1, 1, 1, 0) < 0.9 * turn(1, 1, 1, 1)
+
+
+def test_a_jog_after_an_empty_grasp_says_which_buttons_to_press(bench):
+    bench.cell.arm.objects = 0
+    bench.click("Enable", "Start")
+    wait_for(lambda: bench.advance(0.5) or bench.cell.snapshot.state == "paused")
+    bench.send(bench.jog, joint=0, direction=1)
+    bench.see("Press Stop, then Enable")
+
+
 def test_a_running_arm_cannot_be_jogged(bench):
     bench.set_moving()
     bench.send(bench.jog, joint=0, direction=1)

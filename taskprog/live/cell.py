@@ -200,7 +200,7 @@ class Cell:
     def enable(self) -> None:
         """Allow the arm to move, at first or after a stop. It stays at rest until `start`."""
         with self._lock:
-            self._loop.error = None
+            self._engine.error = None
             self._supervisor.enable()
 
     def start(self) -> None:
@@ -283,8 +283,8 @@ class Cell:
             self._engine.fail(error)
             raise
         self.pause()
-        if self._loop.error:
-            raise self._loop.error
+        if self._engine.error:
+            raise self._engine.error
         return tuple(made)
 
     def close(self) -> None:

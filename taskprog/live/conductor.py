@@ -64,16 +64,19 @@ class Conductor:
         if self.pulls and not arm.model.senses_force:
             raise TaskprogError(f"The {arm.model.name} cannot sense a pull. Use a ready pose, or next_object().")
         self.triggered = bool(triggers)
+        self.takes = True  # whether somebody is really there to take what the ready pose asks for
         self.cycle, self._count = Cycle(0, 0.0), 0
         self._pose = np.full((len(watcher.joints), 3), np.nan)
         self._job_pose: int | None = None
-        self.seen_at, self._advanced = -np.inf, 0.0
+        self.seen_at, self._posed_at, self._advanced = -np.inf, -np.inf, 0.0
         self._to_go: tuple[tuple[float, float] | None, float] = None, 0.0
 
     def restart(self) -> None:
         """Drop the cycle under way, and begin by fetching a first object."""
         self.cycle, self._to_go = Cycle(0, 0.0), (None, 0.0)
         self.watcher.begin()
+        for trigger in self.poses:
+            trigger.reset()
 
     def see(self, frame: Frame) -> None:
         """Take in one frame."""
@@ -84,6 +87,8 @@ class Conductor:
         for trigger in self.poses:
             if trigger.update(frame.pose, frame.time):
                 self.signal(trigger.since, wanted=False)
+            if trigger.inside and np.isfinite(trigger.distance(frame.pose)):
+                self._posed_at = frame.time
 
     def coast(self, frame: Frame) -> None:
         """Pass a frame to the tracker alone, if the person is at work."""
@@ -138,7 +143,7 @@ class Conductor:
                 cycle.wanted |= pull.update(state.force, now)
             else:
                 pull.reset()
-        by_pose = cycle.ready is not None and not self.pulls and now - self.seen_at < _JUST_SEEN
+        by_pose = self.takes and cycle.ready is not None and not self.pulls and now - self._posed_at < _JUST_SEEN
         posing = by_pose and any(trigger.inside for trigger in self.poses)
         if offering and (cycle.wanted or posing) and self.arm.release():
             cycle.released = now
@@ -148,7 +153,7 @@ class Conductor:
         cycle, estimate, handover = self.cycle, self.watcher.estimate, None
         if cycle.number and cycle.approached is not None and cycle.arrived is not None:
             released = now if cycle.released is None else cycle.released  # it may have been tugged out
-            crossing = travel_time(self.arm.path.legs[-1].limits, pace=self.arm.speed) if self.arm.path else 0.0
+            crossing = travel_time(self.arm.path._legs[-1].limits, pace=self.arm.speed) if self.arm.path else 0.0
             events = cycle.started, cycle.ready, cycle.approached, cycle.arrived, released, now
             facts = self.policy.name, estimate.task if estimate else None, cycle.interrupted
             handover = Handover(cycle.number, *events, crossing, cycle.arm_busy, cycle.both_busy, *facts)

@@ -24,6 +24,7 @@ from ..motion.recording import Floats
 from ..robot.path import Path
 from ..robot.simulated import SimulatedArm
 from ..sensors.clock import Clock
+from ..sensors.replay import Replay
 from ..sensors.source import Frame, Source
 
 # %% ../../nbs/live/09_engine.ipynb #0a502dca
@@ -44,9 +45,11 @@ class Engine:
         self.handovers: deque[Handover] = deque(maxlen=200)
         self.lesson: Lesson | None = None
         self.problem = ""
+        self.error: BaseException | None = None  # what a tick last raised
         self.pose = self._nobody = np.full((len(source.joints), 3), np.nan)
         self._gate_open, self._taken, self._stepped = False, 0, 0.0
         self._target: float | None = None
+        conductor.takes = isinstance(self.arm, SimulatedArm) or not isinstance(source, Replay)
 
     def open(self, path: Path, log: str | os.PathLike[str] | None, cleanup: ExitStack) -> None:
         """Open the devices and the log, and leave in `cleanup` all that undoes this. The arm is closed first."""
@@ -69,6 +72,7 @@ class Engine:
             try:
                 self._tick()
             except BaseException as error:
+                self.error = error
                 self.fail(error)
                 raise
 

@@ -40,7 +40,6 @@ class Loop:
     def __init__(self, tick: Callable[[], None], clock: Clock, rate: float) -> None:
         self.cleanup = ExitStack()
         self.closed = False
-        self.error: Exception | None = None
         self._tick = tick
         self._clock, self._period, self._due = clock, 1 / rate, clock()
         self._recent: deque[tuple[float, float]] = deque(maxlen=1000)
@@ -49,7 +48,7 @@ class Loop:
         self._closing = threading.RLock()
 
     def start(self, interrupted: Callable[[KeyboardInterrupt], None]) -> None:
-        """Tick on a thread. An exception is kept in `error`, and the ticks go on.
+        """Tick on a thread. An exception is logged, and the ticks go on.
 
         `interrupted` is called when any notebook cell is interrupted.
         """
@@ -99,10 +98,11 @@ class Loop:
             self.cleanup.close()
 
     def _run(self) -> None:
+        logged = ""
         while not self.closed:
             try:
                 self.step()
             except Exception as error:
-                if self.error is None:
+                if repr(error) != logged:
                     logging.getLogger("taskprog").exception("The cell's loop failed, and the arm was stopped.")
-                self.error = error
+                logged = repr(error)

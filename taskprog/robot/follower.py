@@ -49,7 +49,7 @@ class Follower:
         self.phase: Phase = "detour"
         self.holding = holding
         self.delivered = False  # true for one step, when an object has been let go
-        self._weights, self._reaimed = path.weights(None), False
+        self._weights, self._reaimed = path._weights(None), False
         self._enter(min((1, 2), key=lambda leg: self._nearest(leg, 0.0, joints)[0]) if self.holding else 0)
 
     @property
@@ -104,11 +104,11 @@ class Follower:
         return self.travel.joints
 
     def _enter(self, leg: int, share: float = 0.0) -> None:
-        self._leg, self.travel = leg, Travel(self.path.legs[leg], self._weights, share)
+        self._leg, self.travel = leg, Travel(self.path._legs[leg], self._weights, share)
 
     def _nearest(self, leg: int, start: float, joints: Floats) -> tuple[float, float]:
         shares = np.linspace(start, 1, 2000)
-        distances = np.linalg.norm(wrap(self.path.legs[leg].poses(shares, self._weights) - joints), axis=1)
+        distances = np.linalg.norm(wrap(self.path._legs[leg].poses(shares, self._weights) - joints), axis=1)
         best = int(distances.argmin())
         return float(distances[best]), float(shares[best])
 
@@ -131,14 +131,14 @@ class Follower:
             self._gripper.start(closing=True)
             self.phase = "collecting"
         elif self._leg == 1 and target > STAGING:
-            self._weights, self._reaimed = self.path.weights(probabilities), False
+            self._weights, self._reaimed = self.path._weights(probabilities), False
             self._enter(2)
         elif self._leg == 2 and at_rest:
             self.phase = "offering"
             if self.path.handovers and probabilities is not None and not self._reaimed:
                 self._reaimed = True
                 if largest(self.path.pose(1.0, probabilities) - self.travel.joints) > _REAIM:
-                    self._weights = self.path.weights(probabilities)
+                    self._weights = self.path._weights(probabilities)
                     self.leave()
 
     def _grasped(self) -> None:
@@ -160,9 +160,9 @@ def time_to(path: Path, place: Place, position: float, speed: float, latency: fl
     if position <= place.position:
         return 0.0
     seconds, along = place.gripping + latency, place.along
-    for index in range(place.leg, len(path.legs)):
+    for index in range(place.leg, len(path._legs)):
         goal = share_of_leg(index, position)
-        seconds += travel_time(path.legs[index].limits, along, min(goal, 1.0), speed)
+        seconds += travel_time(path._legs[index].limits, along, min(goal, 1.0), speed)
         if goal <= 1:
             break
         if index == 0 and not place.gripping:

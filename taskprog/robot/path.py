@@ -137,7 +137,7 @@ class Path:
             if waypoint.event:
                 legs.append(_leg(self.model, poses, waypoint))
                 poses = poses[-1:]
-        self.legs: tuple[Leg, ...] = tuple(legs)
+        self._legs: tuple[Leg, ...] = tuple(legs)
 
     def __repr__(self) -> str:
         return f"<Path for a {self.model.name}: {len(self.waypoints)} waypoints, {self.duration:.1f} s at full speed>"
@@ -156,14 +156,14 @@ class Path:
     @property
     def duration(self) -> float:
         """Seconds for the whole loop at full speed, with the gripper's two moves and without the arm's latency."""
-        return sum(leg.duration for leg in self.legs) + 2 * GRIP_SECONDS
+        return sum(leg.duration for leg in self._legs) + 2 * GRIP_SECONDS
 
     @property
     def approach(self) -> float:
         """Seconds from the staging point to the handover at full speed."""
-        return self.legs[-1].duration
+        return self._legs[-1].duration
 
-    def weights(self, probabilities: Mapping[str, float] | None) -> Floats:
+    def _weights(self, probabilities: Mapping[str, float] | None) -> Floats:
         """The share that the path's own handover pose, and then each task's, has in the pose to aim for."""
         tasks = np.clip([(probabilities or {}).get(task, 0.0) for task in self._handovers], 0, 1)
         tasks = tasks / max(1.0, tasks.sum())
@@ -174,11 +174,11 @@ class Path:
         if not 0 <= position <= 1:
             raise TaskprogError(f"Position {position} is not on the path. Give 0 to 1.")
         index = max(bisect_left(STOPS, position) - 1, 0)
-        return self.legs[index].poses(np.array(share_of_leg(index, position)), self.weights(probabilities))
+        return self._legs[index].poses(np.array(share_of_leg(index, position)), self._weights(probabilities))
 
     def timed(self, total: float, approach: float) -> "Path":
         """This path, slowed so that at full speed the loop takes `total` seconds and the final approach `approach`."""
-        fetch, carry, quickest = (leg.duration for leg in self._with_seconds(0, 0, 0).legs)
+        fetch, carry, quickest = (leg.duration for leg in self._with_seconds(0, 0, 0)._legs)
         if not approach >= quickest:
             raise TaskprogError(f"The arm cannot approach in {approach} s. Allow {quickest:.2f} s or more.")
         least = fetch + carry + approach + 2 * GRIP_SECONDS

@@ -110,6 +110,8 @@ class Teacher:
         self._check()
         if self._mode(self._cell.snapshot.state) != "jog":
             raise TaskprogError("The arm can be posed only while it is enabled and not running. Enable or pause it.")
+        if not self._cell.arm.state.enabled:
+            raise TaskprogError("The arm has halted by itself. Press Stop, then Enable, to pose it.")
 
     def _pose(self, message: dict[str, Any]) -> None:
         arm = self._cell.arm
