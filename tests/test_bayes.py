@@ -81,6 +81,14 @@ def test_it_names_a_known_task_and_owns_up_to_an_unknown_one(lessons, repeat):
     assert last.unknown > 0.8
 
 
+def test_the_least_expected_of_many_tasks_is_still_recognised(lessons, repeat):
+    library = taught(lessons[2:])
+    for number in range(40):
+        library.learn(lessons[number % 2], f"other {number % 20}")
+    assert estimates(library, repeat)[len(repeat) // 2].task == TASKS[2]
+    assert np.abs(progress(library, repeat) - repeat.progress).mean() < 0.05
+
+
 def test_it_stays_at_the_end_while_the_person_waits(person, lessons, repeat):
     tracker, waiting = tp.Tracker(taught(lessons)), person.wait(30)
     list(map(tracker.update, repeat.positions, repeat.times))

@@ -62,6 +62,7 @@ def _seconds(weights: Floats, centres: Floats, spreads: Floats, q: float) -> flo
 # %% ../../nbs/tracking/33_bayes.ipynb #ea47a26e
 _UNKNOWN_PRIOR, _TEMPER, _HOPELESS, _DOUBT = 0.3, 0.4, -40.0, -7.0
 _UNLIKELY, _GLANCE = -10.0, 0.15  # a task with lower log odds is looked at only after so many seconds
+_LEADERS = 12  # and so is any but this many of the likeliest
 
 
 @njit(cache=True, nogil=True)
@@ -107,8 +108,10 @@ class Bayes:
         follow(self._live, pose, elapsed)
         progress, centres, spreads, evidence, active = self._reports
         evidence[:] = 0.0
-        for i, (odds, then) in enumerate(zip(self._odds.tolist(), self._updated)):
-            if odds > _UNLIKELY or elapsed - then >= _GLANCE:
+        odds = self._odds.tolist()
+        for rank, i in enumerate(sorted(range(len(self._grids)), key=odds.__getitem__, reverse=True)):
+            then = self._updated[i]
+            if (rank < _LEADERS and odds[i] > _UNLIKELY) or then == 0 or elapsed - then >= _GLANCE:
                 self._reports[:, i] = belief.update(
                     self._grids[i], self._beliefs[i], self._live, elapsed, elapsed - then
                 )

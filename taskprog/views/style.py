@@ -54,7 +54,7 @@ def figure(
     drawing = _Figure(figsize=size, dpi=80, layout="constrained")
     axes = drawing.subplots(rows, columns, **options)
     for panel in drawing.axes:
-        panel.set_prop_cycle(color=[BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY])
+        panel.set_prop_cycle(color=[BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY, TRUTH])
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(color=GREY, alpha=0.2)
         panel.set_axisbelow(True)
