@@ -26,10 +26,10 @@ def find_holds(example: Example) -> Ints:
     poses = gaussian_filter1d(positions.reshape(len(positions), -1), width, axis=0, mode="nearest")
     speed = np.linalg.norm(np.gradient(poses, axis=0), axis=1)
     noise = np.linalg.norm(jitter(positions)) / np.sqrt(4 * np.sqrt(np.pi) * width**3)
-    still = speed < _SLOW * speed.max() + noise
+    still, extent = speed < _SLOW * speed.max() + noise, np.linalg.norm(np.ptp(poses, axis=0))
 
     def reach(start: int, stop: int) -> float:
-        return np.linalg.norm(poses[start:stop].std(axis=0)) * 3.5 / np.linalg.norm(np.ptp(poses, axis=0))
+        return np.linalg.norm(poses[start:stop].std(axis=0)) * 3.5 / extent
 
     spans: list[list[int]] = []
     for start, stop in np.flatnonzero(np.diff(np.r_[False, still, False])).reshape(-1, 2):
