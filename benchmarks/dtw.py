@@ -17,9 +17,10 @@ from taskprog.modeling.dtw import band_limits, dtw_cost
 N, M = 750, 900
 
 
-def milliseconds(call):
-    call()
-    return min(timeit.repeat(call, timer=time.process_time, number=30, repeat=7)) / 30 * 1000
+def milliseconds(*calls):
+    """The best time of each. They take turns, so that a machine whose speed drifts treats them alike."""
+    rounds = [[timeit.timeit(call, timer=time.process_time, number=10) for call in calls] for _ in range(30)]
+    return np.min(rounds, axis=0) / 10 * 1000
 
 
 def our_cells(band):
@@ -40,8 +41,7 @@ def main():
         np.testing.assert_allclose(dtw_cost(a, b, 1) * M, peer(a, b) ** 2)
         for window in round(0.04 * M), round(0.1 * M), M:
             band = next(band for band in np.linspace(0, 1, 1001) if our_cells(band) >= their_cells(window))
-            ours = milliseconds(partial(dtw_cost, a, b, band))
-            theirs = milliseconds(partial(peer, a, b, window=window))
+            ours, theirs = milliseconds(partial(dtw_cost, a, b, band), partial(peer, a, b, window=window))
             cells = f"{our_cells(band):9}{their_cells(window):9}"
             print(f"{a[0].size:8}{window:8}{cells}{ours:8.2f}{theirs:8.2f}{theirs / ours:7.1f}x")
 

@@ -27,43 +27,38 @@ def _least(x: float, y: float) -> float:
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
-def _fill(a: Floats, b: Floats, low: Ints, high: Ints, table: Floats) -> float:
-    """The least sum for `a` (frames, channels) and `b` (channels, frames).
+def _fill(a: Floats, b: Floats, first: Ints, stop: Ints, table: Floats) -> float:
+    """The least sum for `a` and the reversed `b`, both (channels, frames).
 
-    D[i, j] is left in `table[(i + 1) % len(table), j - low[i] + 1]`, so two rows are enough for the sum alone.
+    Anti-diagonal k holds the frames `first[k]:stop[k]` of `a`. D[i, k - i] is left in
+    `table[(k + 2) % len(table), i - first[k] + 1]`, between two infinities, so three rows are enough for the sum alone.
     """
-    table[0] = np.inf
-    table[0, 0] = total = 0.0
-    distances = np.empty(table.shape[1])
-    for i in range(len(a)):
-        width = high[i] - low[i]
-        distances[:width] = 0.0
-        for channel in range(len(b)):
-            value, others = a[i, channel], b[channel, low[i] : high[i]]
-            for j in range(width):
-                distances[j] += (value - others[j]) ** 2
-        above = table[i % len(table), low[i] - low[max(i - 1, 0)] :]
-        row = table[(i + 1) % len(table)]
-        row[0] = total = np.inf
-        row[width + 1 :] = np.inf
-        for j in range(width):
-            row[j + 1] = _least(above[j], above[j + 1])
-        cells = row[1:]
-        for pair in range(width // 2):
-            j = 2 * pair
-            first = cells[j] + distances[j]
-            second = _least(first, cells[j + 1]) + distances[j + 1]
-            cells[j] = _least(total + distances[j], first)
-            cells[j + 1] = total = _least(total + (distances[j] + distances[j + 1]), second)
-        if width % 2:
-            cells[width - 1] = total = _least(total, cells[width - 1]) + distances[width - 1]
-    return total
+    table[:2] = np.inf
+    table[0, 0] = 0.0
+    for k in range(len(first)):
+        row, last, older = table[(k + 2) % len(table)], table[(k + 1) % len(table)], table[k % len(table)]
+        # No offset is negative. Telling the compiler so spares a test of every index.
+        width, i, j = stop[k] - first[k], max(first[k], 0), max(b.shape[1] - 1 - k + first[k], 0)
+        p, q = max(i - first[max(k - 1, 0)], 0), max(i - first[max(k - 2, 0)], 0)
+        row[0] = row[width + 1] = np.inf
+        for c in range(width):
+            row[c + 1] = _least(_least(last[p + c], last[p + c + 1]), older[q + c])
+        for four in range(len(a) // 4):  # fewer passes over the row
+            for c in range(width):
+                total = row[c + 1]
+                for channel in range(4):
+                    total += (a[4 * four + channel, i + c] - b[4 * four + channel, j + c]) ** 2
+                row[c + 1] = total
+        for channel in range(len(a) // 4 * 4, len(a)):
+            for c in range(width):
+                row[c + 1] += (a[channel, i + c] - b[channel, j + c]) ** 2
+    return table[(len(first) + 1) % len(table), 1]
 
 
 @njit(cache=True, nogil=True)
-def _trace(table: Floats, low: Ints, high: Ints) -> Ints:
+def _trace(table: Floats, first: Ints, stop: Ints) -> Ints:
     """The cheapest path through a whole table, found from its end. Ties go to the diagonal."""
-    i, j = len(low) - 1, high[-1] - 1
+    i, j = first[-1], len(first) - 1 - first[-1]
     path = np.zeros((i + j + 1, 2), dtype=np.int64)
     at = len(path) - 1
     while i > 0 or j > 0:
@@ -71,20 +66,22 @@ def _trace(table: Floats, low: Ints, high: Ints) -> Ints:
         at -= 1
         least, step = np.inf, (max(i - 1, 0), max(j - 1, 0))
         for p, q in ((i - 1, j - 1), (i - 1, j), (i, j - 1)):
-            if p >= 0 and low[p] <= q < high[p] and table[p + 1, q - low[p] + 1] < least:
-                least, step = table[p + 1, q - low[p] + 1], (p, q)
+            k = p + q
+            if k >= 0 and first[k] <= p < stop[k] and table[k + 2, p - first[k] + 1] < least:
+                least, step = table[k + 2, p - first[k] + 1], (p, q)
         i, j = step
     return path[at:]
 
 
 def _warp(a: Floats, b: Floats, band: float, rows: int) -> tuple[float, Floats, Ints, Ints]:
     low, high = band_limits(len(a), len(b), band)
-    table = np.empty((rows, np.max(high[1:] - low[:-1], initial=high[0]) + 1))
-    by_frame = np.array(np.reshape(a, (len(a), -1)), dtype=float, order="C")
-    by_channel = np.array(np.reshape(b, (len(b), -1)).T, dtype=float, order="C")
-    if by_frame.shape[1] != len(by_channel):
-        raise ValueError(f"The signals have {by_frame.shape[1]} and {len(by_channel)} channels.")
-    return _fill(by_frame, by_channel, low, high, table), table, low, high
+    frames, diagonals = np.arange(len(a)), len(a) + len(b) - 1
+    first, stop = (np.bincount(frames + edge, minlength=diagonals).cumsum()[:diagonals] for edge in (high, low))
+    table = np.empty((rows, np.max(stop - first) + 2))
+    forwards, backwards = (np.array(np.reshape(x, (len(x), -1)).T, dtype=float, order="C") for x in (a, b[::-1]))
+    if len(forwards) != len(backwards):
+        raise ValueError(f"The signals have {len(forwards)} and {len(backwards)} channels.")
+    return _fill(forwards, backwards, first, stop, table), table, first, stop
 
 # %% ../../nbs/modeling/10_dtw.ipynb #c1a7624a
 def dtw_cost(a: Floats, b: Floats, band: float) -> float:
@@ -92,9 +89,9 @@ def dtw_cost(a: Floats, b: Floats, band: float) -> float:
 
     `band` is how far the pairing may stray from the diagonal, as a share of the length; 1 sets no limit.
     """
-    return _warp(a, b, band, rows=2)[0] / max(len(a), len(b))
+    return _warp(a, b, band, rows=3)[0] / max(len(a), len(b))
 
 
 def dtw_path(a: Floats, b: Floats, band: float) -> Ints:
     """The pairs of frames (steps, 2) that `dtw_cost` sums over, from (0, 0) to both last frames."""
-    return _trace(*_warp(a, b, band, rows=len(a) + 1)[1:])
+    return _trace(*_warp(a, b, band, rows=len(a) + len(b) + 1)[1:])
