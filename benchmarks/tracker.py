@@ -1,7 +1,8 @@
 """`Tracker.update`, beside one scikit-learn `kneighbors` query for each task.
 
 The tasks are synthetic, with 25 joints at 30 Hz. The peer searches 400 stored frames of 8 features, as the paper's code
-does. Times are CPU times for a frame on one thread: the mean over a cycle, and the best of five cycles.
+does. Times are CPU times for a frame on one thread: the mean over a cycle, and the best of seven cycles. The
+contestants take turns, so that a machine whose speed drifts treats them alike.
 """
 
 import time
@@ -15,15 +16,20 @@ import taskprog as tp
 from taskprog.datasets import KITCHEN_TASKS, MAILROOM_TASKS, SyntheticPerson
 
 
-def microseconds(call, frames):
-    return min(timeit.repeat(call, timer=time.process_time, number=1, repeat=5)) / frames * 1e6
+def microseconds(*contestants):
+    """A frame's time for each (call, frames)."""
+    rounds = [
+        [timeit.timeit(call, timer=time.process_time, number=1) / frames for call, frames in contestants]
+        for _ in range(7)
+    ]
+    return np.min(rounds, axis=0) * 1e6
 
 
 def peer(tasks):
     rng = np.random.default_rng(0)
     indexes = [NearestNeighbors(n_neighbors=20).fit(rng.normal(size=(400, 8))) for _ in range(tasks)]
-    frames = rng.normal(size=(30, 1, 8))
-    return microseconds(lambda: [index.kneighbors(frame) for frame in frames for index in indexes], len(frames))
+    frames = rng.normal(size=(100, 1, 8))
+    return lambda: [index.kneighbors(frame) for frame in frames for index in indexes], len(frames)
 
 
 def ours(method, kinds, tasks):
@@ -37,7 +43,7 @@ def ours(method, kinds, tasks):
         for pose, moment in zip(cycle.positions, cycle.times):
             tracker.update(pose, moment)
 
-    return microseconds(track, len(cycle))
+    return track, len(cycle)
 
 
 def main():
@@ -45,7 +51,7 @@ def main():
     print(f"{'method':8}{'tasks':10}{'peer, us':>10}{'10, us':>8}{'faster':>8}{'100, us':>9}{'/ 10':>6}")
     for method in "bayes", "rpknn":
         for name, kinds in ("kitchen", KITCHEN_TASKS), ("mailroom", MAILROOM_TASKS):
-            theirs, ten, hundred = peer(10), ours(method, kinds, 10), ours(method, kinds, 100)
+            theirs, ten, hundred = microseconds(peer(10), ours(method, kinds, 10), ours(method, kinds, 100))
             print(f"{method:8}{name:10}{theirs:10.0f}{ten:8.0f}{theirs / ten:8.1f}{hundred:9.0f}{hundred / ten:6.1f}")
 
 

@@ -1638,6 +1638,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'taskprog/tracking/belief.py'),
                                           'taskprog.tracking.belief._rotation': ( 'tracking/belief.html#_rotation',
                                                                                   'taskprog/tracking/belief.py'),
+                                          'taskprog.tracking.belief._scale': ('tracking/belief.html#_scale', 'taskprog/tracking/belief.py'),
                                           'taskprog.tracking.belief._summarise': ( 'tracking/belief.html#_summarise',
                                                                                    'taskprog/tracking/belief.py'),
                                           'taskprog.tracking.belief._total': ('tracking/belief.html#_total', 'taskprog/tracking/belief.py'),

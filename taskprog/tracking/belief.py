@@ -173,7 +173,9 @@ def _weigh(grid: Grid, mass: Floats, placed: Floats, weight: Floats, dt: float) 
     quick, shake = min(quick, speed), grid.noise * grid.pose_scale / 0.06  # the squared velocity of jitter alone
     holding = 0.0
     for p in range(len(mass)):
-        holding += mass[p].sum() if hold[p] >= 0 else 0.0
+        if hold[p] >= 0:
+            for k in range(len(_GAINS)):
+                holding += mass[p, GOING, k] + mass[p, PAUSED, k]
     stir = max(speed - _SWAY * min(4 * holding, 1.0) * scale, 0.0)
     active = stir**2 / (stir**2 + (_ACTIVE * scale + shake) ** 2)
     quiet = 1 / (1 + (quick / (_QUIET * scale + shake)) ** 2)
@@ -266,15 +268,23 @@ def update(
     if weight.sum() > 0:
         active = _weigh(grid, mass, _place(grid, belief, live, weight, credit), weight, credit)
     total = _total(mass)
-    mass[-1] *= math.exp(-_LEAVE * credit)
-    mass *= 1 / _total(mass)
+    _scale(mass[-1], math.exp(-_LEAVE * credit))
+    _scale(mass, 1 / _total(mass))
     progress, centre, spread = _summarise(grid, belief, dt)
     return progress, centre, spread, math.log(total), active
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _total(mass: Floats) -> float:
-    total = 0.0
-    for value in mass.ravel():
-        total += value
+    values, total = mass.ravel(), 0.0
+    for i in range(len(values)):  # unlike `sum` or an iterator, this becomes vector instructions
+        total += values[i]
     return total
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _scale(mass: Floats, factor: float) -> None:
+    """`mass *= factor`, which numba does many times more slowly on an array of several dimensions."""
+    values = mass.ravel()
+    for i in range(len(values)):
+        values[i] *= factor
