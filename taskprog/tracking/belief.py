@@ -47,7 +47,7 @@ def _advance(grid: Grid, mass: Floats, dt: float) -> None:
     for p in range(last, -1, -1):
         held, going, paused = hold[p] >= 0, 0.0, 0.0
         after = after if held else p
-        for k in range(len(row)):
+        for k in range(len(TEMPOS)):
             row[k] = mass[p, GOING, k] + stray * prior[p, k]
             going += row[k]
             paused += mass[p, PAUSED, k]
@@ -222,9 +222,9 @@ def _averages(grid: Grid, belief: Belief) -> tuple[Floats, float, float]:
     expected[:] = 0.0
     for p in range(len(mass)):
         here = paused = 0.0
-        for s in range(mass.shape[1]):
-            here += mass[p, s]
-            paused += mass[p, s] * (s >= len(TEMPOS))
+        for k in range(len(TEMPOS)):
+            here += mass[p, k] + mass[p, len(TEMPOS) + k]
+            paused += mass[p, len(TEMPOS) + k]
         if here < 1e-5:
             continue
         total += here
@@ -234,8 +234,10 @@ def _averages(grid: Grid, belief: Belief) -> tuple[Floats, float, float]:
         for i in range(len(expected)):
             expected[i] += here * poses[p, i]
         for c in range(len(means)):
-            for s in range(mass.shape[1]):
-                means[c] += mass[p, s] * outlook[p, c, s]
+            part = 0.0
+            for s in range(2 * len(TEMPOS)):
+                part += mass[p, s] * outlook[p, c, s]
+            means[c] += part
     return means / total, working, hesitating
 
 
