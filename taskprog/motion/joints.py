@@ -50,6 +50,7 @@ _VOCABULARY = {
         for spelling in (part + side, side + part, part + side[0], side[0] + part)
     },
 }
+_SPELLING = re.compile(f"(?:k4abt|jointtype|joints?|pose|world|landmark)*({'|'.join(_VOCABULARY)})")
 
 
 def letters(name: str) -> str:
@@ -60,7 +61,8 @@ def letters(name: str) -> str:
 @lru_cache(maxsize=4096)
 def canonical(name: str) -> str:
     """The joint's name in the Kinect v2's vocabulary. A name that is not known comes back unchanged."""
-    return _VOCABULARY.get(re.sub(r"^(k4abt|jointtype|joints?|pose|world|landmark)+", "", letters(name)), name)
+    match = _SPELLING.fullmatch(letters(name))
+    return _VOCABULARY[match[1]] if match else name
 
 
 def is_known(name: str) -> bool:
