@@ -4,6 +4,7 @@ from . import intent as intent
 from . import live as live
 from . import modeling as modeling
 from . import motion as motion
+from . import pacing as pacing
 from . import robot as robot
 from . import sensors as sensors
 from . import tracking as tracking

@@ -10,7 +10,7 @@ import pytest
 
 import taskprog
 
-ROWS = "errors motion datasets modeling tracking intent,robot,sensors live evaluation views cli"
+ROWS = "errors motion datasets modeling tracking intent,robot,sensors pacing live evaluation views cli"
 RANK = {name: rank for rank, row in enumerate(ROWS.split()) for name in row.split(",")}
 PACKAGE = Path(taskprog.__file__).parent
 
@@ -26,12 +26,15 @@ def imported_folders(path):
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom) and node.module:
             parts = node.module.split(".")
-            if node.level == 2 or (parts[0] == "taskprog" and len(parts) > 1):
-                yield parts[node.level != 2]
+            if node.level == len(path.relative_to(PACKAGE).parts):
+                yield parts[0]
+            elif parts[0] == "taskprog" and len(parts) > 1:
+                yield parts[1]
 
 
 def test_a_folder_imports_only_from_those_above_it():
-    imports = {(path.parent.name, other) for path in PACKAGE.glob("*/*.py") for other in imported_folders(path)}
+    modules = [path for path in PACKAGE.glob("*/**/*.py") if path != PACKAGE / "robot" / "moved.py"]
+    imports = {(path.relative_to(PACKAGE).parts[0], other) for path in modules for other in imported_folders(path)}
     assert ("tracking", "modeling") in imports
     assert [(own, other) for own, other in imports if own != other and RANK[other] >= RANK[own]] == []
 

@@ -98,7 +98,7 @@ def summary(fluency: "Fluency") -> str:
 
 # %% ../../nbs/cli/31_study.ipynb #c56230d5
 def _read(names: Sequence[Path]) -> dict[Path, list["Handover"]]:
-    from taskprog.live.log import read_handovers
+    from taskprog.live import read_handovers
 
     files = {name: sorted(name.glob("*.jsonl")) if name.is_dir() else [name] for name in names}
     for name, found in files.items():

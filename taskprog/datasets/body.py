@@ -8,8 +8,8 @@ __all__ = ['CONTROLS', 'STANDING', 'skeleton']
 # %% ../../nbs/datasets/00_body.ipynb #fba2ad1f
 import numpy as np
 
+from ..motion.arrays import Floats
 from ..motion.joints import KINECT_JOINTS
-from ..motion.recording import Floats
 
 # %% ../../nbs/datasets/00_body.ipynb #48497fcd
 CONTROLS = {

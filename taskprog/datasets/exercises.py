@@ -19,8 +19,9 @@ import pooch
 from scipy.spatial.transform import Rotation
 
 from ..errors import TaskprogError
+from ..motion.arrays import Floats
 from ..motion.mocap import forward_kinematics
-from ..motion.recording import Floats, Recording
+from ..motion.recording import Recording
 
 # %% ../../nbs/datasets/04_exercises.ipynb #fc159980
 UI_PRMD_TASKS = (

@@ -16,8 +16,9 @@ from numpy.typing import ArrayLike, NDArray
 from .body import CONTROLS, STANDING, skeleton
 from .scripts import KITCHEN, MAILROOM, READY, Step
 from ..errors import TaskprogError
+from ..motion.arrays import Floats
 from ..motion.joints import KINECT_JOINTS
-from ..motion.recording import Floats, Recording, check_size
+from ..motion.recording import Recording, check_size
 
 # %% ../../nbs/datasets/02_person.ipynb #e272d062
 class SyntheticRecording(Recording):

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..modeling.example import Example, match_joints, pick_joints
 from ..modeling.library import TaskLibrary
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from ..tracking.estimate import Estimate
 
 # %% ../../nbs/evaluation/11_baselines.ipynb #f5cd2950

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..datasets import SyntheticPerson, SyntheticRecording, mailroom
-from ..live.simulated import simulated_cell
+from ..live import simulated_cell
 from ..modeling.library import TaskLibrary
-from ..motion.recording import Floats
-from ..sensors.clock import SimulatedClock
+from ..motion.arrays import Floats
+from ..sensors import SimulatedClock
 from ..tracking.tracker import Tracker
 
 # %% ../../nbs/evaluation/50_demo.ipynb #82e1cdf3

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import stats
 
 from ..errors import TaskprogError
-from ..live.handover import Handover
+from ..live import Handover
 
 # %% ../../nbs/evaluation/20_fluency.ipynb #180a6709
 WAITS = ("overall_wait", "robot_wait", "user_wait")

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from ..errors import TaskprogError
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 
 # %% ../../nbs/evaluation/12_results.ipynb #126dcf63
 MEASURES = ("error", "final", "remaining_error", "covered", "new", "metric")

@@ -22,18 +22,16 @@ from tqdm.auto import tqdm
 from ..datasets.person import SyntheticPerson, SyntheticRecording
 from ..datasets.shifts import MAILROOM_TASKS, mailroom
 from ..errors import TaskprogError
+from ..live import Handover
 from ..live.conductor import Conductor
 from ..live.engine import Engine
-from ..live.handover import Handover
 from ..live.watcher import Watcher
 from ..modeling.library import TaskLibrary
-from ..motion.recording import Floats, Recording
-from ..robot.cma import Cma
-from ..robot.pacing import POLICIES, JustInTime, Policy
-from ..robot.path import Path
-from ..robot.simulated import SimulatedArm
-from ..sensors.clock import SimulatedClock
-from ..sensors.replay import Replay
+from ..motion.arrays import Floats
+from ..motion.recording import Recording
+from ..pacing import POLICIES, Cma, JustInTime, Policy
+from ..robot import Path, SimulatedArm
+from ..sensors import Replay, SimulatedClock
 from ..tracking.estimate import Estimate
 from ..tracking.tracker import Tracker
 

@@ -15,7 +15,7 @@ from sklearn.decomposition import PCA
 from sklearn.tree import DecisionTreeClassifier
 
 from .matching import Coded
-from ..motion.recording import Ints
+from ..motion.arrays import Ints
 
 # %% ../../nbs/intent/10_baselines.ipynb #b5ea4435
 _COMPONENTS = 20

@@ -38,7 +38,7 @@ from .selection import choose, deal, rounds, sharpness
 from .store import opened_model, write_model
 from .trees import Tree
 from .variables import Code
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/intent/14_classifier.ipynb #183e15e4
 class PatternClassifier(ClassifierMixin, BaseEstimator):

@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 
 from .matching import FULL, Bytes
 from .trees import Tree, grow_tree
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/intent/09_learners.ipynb #ba01280c
 _MAX_POINTS = 1500

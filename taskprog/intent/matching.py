@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import TaskprogError
 from .patterns import KINDS, Condition, Elements, Pattern
 from .variables import Code
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/intent/02_matching.ipynb #eefda6f2
 MAX_CODES = 4096

@@ -24,7 +24,7 @@ from .matching import FULL, Bytes, Coded, Features, encode
 from .patterns import KINDS, MAX_ELEMENTS, Alphabets, Pattern
 from .ranking import RANKINGS
 from .search import Found, search
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/intent/07_miner.ipynb #98a1c2f8
 class _UnfittedError(TaskprogError, NotFittedError):

@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import TaskprogError
 from .variables import KNOWN, RATE, Codes, Observation
+from ..motion.arrays import Floats
 from ..motion.joints import canonical
-from ..motion.recording import Floats, Recording
+from ..motion.recording import Recording
 
 # %% ../../nbs/intent/17_posture.ipynb #3c4b1389
 Complexes: TypeAlias = NDArray[np.complex128]

@@ -14,7 +14,7 @@ from numba import njit
 from scipy.special import xlogy
 
 from .matching import FULL, Bytes
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/intent/05_ranking.ipynb #7cefcb9d
 def n_log_n(limit: int) -> Floats:

@@ -17,7 +17,7 @@ import pympi
 from ..errors import TaskprogError
 from .intervals import Interval, Scheme, spelling, to_observations
 from .variables import RATE, Observation, Variable
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from ..motion.sheets import find_sheet, read_cells, reading
 from ..motion.timing import stamps
 

@@ -15,7 +15,7 @@ import numpy as np
 from .matching import Bytes, Coded, Features, Matcher
 from .patterns import KINDS, Alphabets, Condition, Element, Elements, Pattern, channels_of, condition
 from .ranking import RANKINGS, Ranking
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/intent/06_search.ipynb #f144714c
 _OWN, _STEADY, _ACROSS = 24, 32, 6  # how many of the best conditions each move tries

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .matching import FULL, Bytes
 from .ranking import Relief, n_log_n
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/intent/08_trees.ipynb #118ff149
 @njit(cache=True, nogil=True)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ..errors import TaskprogError
 from .variables import KNOWN, RATE, SIGNALS, Codes, Observation
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 
 # %% ../../nbs/intent/03_windows.ipynb #bc0c9e45
 @dataclass(frozen=True, eq=False, repr=False)

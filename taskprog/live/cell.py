@@ -22,14 +22,9 @@ from .place import RobotPlace
 from .snapshot import CellState, Snapshot
 from .watcher import Watcher
 from ..modeling.library import TaskLibrary
-from ..robot.arm import Arm
-from ..robot.auxiliary import AuxiliaryJob
-from ..robot.pacing import POLICIES, Policy
-from ..robot.path import Path
-from ..robot.simulated import SimulatedArm
-from ..robot.triggers import Pull, ReadyPose
-from ..sensors.clock import Clock, SimulatedClock
-from ..sensors.source import Source
+from ..pacing import POLICIES, AuxiliaryJob, Policy, Pull, ReadyPose
+from ..robot import Arm, Path, SimulatedArm
+from ..sensors import Clock, SimulatedClock, Source
 
 # %% ../../nbs/live/10_cell.ipynb #6d32cc6d
 _T = TypeVar("_T")

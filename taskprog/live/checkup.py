@@ -12,9 +12,9 @@ from contextlib import closing
 from typing import NamedTuple
 
 from ..errors import TaskprogError
-from ..robot.kinematics import arm_model
+from ..robot import arm_model
 from ..robot.kortex import KortexDrive, checked_address, import_kortex
-from ..sensors.kinect import Kinect
+from ..sensors import Kinect
 
 # %% ../../nbs/live/50_checkup.ipynb #b680c30d
 class Finding(NamedTuple):

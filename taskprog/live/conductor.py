@@ -15,14 +15,10 @@ from ..errors import TaskprogError
 from .handover import Handover
 from .idle import REACH
 from .watcher import Watcher
-from ..robot.arm import Arm
-from ..robot.auxiliary import AuxiliaryJob
+from ..pacing import AuxiliaryJob, Policy, Pull, ReadyPose, Situation
+from ..robot import STAGING, Arm, ArmState
 from ..robot.leg import travel_time
-from ..robot.pacing import Policy, Situation
-from ..robot.path import STAGING
-from ..robot.servo import ArmState
-from ..robot.triggers import Pull, ReadyPose
-from ..sensors.source import Frame
+from ..sensors import Frame
 
 # %% ../../nbs/live/06_conductor.ipynb #88e524a5
 _OVERDUE, _JUST_SEEN = 1.5, 1.0

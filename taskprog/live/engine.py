@@ -20,12 +20,9 @@ from .log import Log
 from .snapshot import CellState
 from .supervisor import HOLD_AFTER, Supervisor
 from ..modeling.library import Lesson
-from ..motion.recording import Floats
-from ..robot.path import Path
-from ..robot.simulated import SimulatedArm
-from ..sensors.clock import Clock
-from ..sensors.replay import Replay
-from ..sensors.source import Frame, Source
+from ..motion.arrays import Floats
+from ..robot import Path, SimulatedArm
+from ..sensors import Clock, Frame, Replay, Source
 
 # %% ../../nbs/live/09_engine.ipynb #0a502dca
 FrameHook = Callable[[Floats, float], object]

@@ -9,7 +9,8 @@ __all__ = ['REACH', 'work_ends']
 import numpy as np
 import pandas as pd
 
-from ..motion.recording import Floats, Recording
+from ..motion.arrays import Floats
+from ..motion.recording import Recording
 
 # %% ../../nbs/live/01_idle.ipynb #87f1c728
 REACH = 2.0

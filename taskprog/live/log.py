@@ -16,7 +16,7 @@ from pathlib import Path
 from ..errors import TaskprogError
 from .handover import Handover
 from ..motion.logfile import LOG_FORMAT, LOG_VERSION, open_log
-from ..sensors.source import Frame
+from ..sensors import Frame
 from ..tracking.estimate import Estimate
 
 # %% ../../nbs/live/03_log.ipynb #f4eb6a13

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from ..sensors.clock import Clock
+from ..sensors import Clock
 
 # %% ../../nbs/live/04_loop.ipynb #338082c0
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 
 # %% ../../nbs/live/05_place.ipynb #708b1d25
 @dataclass(frozen=True)

@@ -21,12 +21,10 @@ from .place import RobotPlace
 from ..modeling.library import TaskLibrary
 from ..motion.atomic import replacing
 from ..motion.joints import canonical
-from ..robot.arm import Arm
-from ..robot.auxiliary import AuxiliaryJob
-from ..robot.pacing import POLICIES, JustInTime, Policy
-from ..robot.path import Path, check_keys, reading_toml
-from ..robot.triggers import Pull, ReadyPose
-from ..sensors.source import Source
+from ..pacing import POLICIES, AuxiliaryJob, JustInTime, Policy, Pull, ReadyPose
+from ..robot import Arm, Path
+from ..robot.path import check_keys, reading_toml
+from ..sensors import Source
 
 # %% ../../nbs/live/12_setup.ipynb #8b188e7e
 _FORMAT, _VERSION = "taskprog-cell", 1

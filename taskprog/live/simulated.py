@@ -12,10 +12,9 @@ from ..datasets import mailroom
 from .cell import Cell
 from ..modeling.library import TaskLibrary
 from ..motion.recording import Recording
-from ..robot.cma import Cma
-from ..robot.path import Path
-from ..robot.simulated import SimulatedArm
-from ..sensors.replay import Replay
+from ..pacing import Cma
+from ..robot import Path, SimulatedArm
+from ..sensors import Replay
 
 # %% ../../nbs/live/11_simulated.ipynb #0cee13de
 def synthetic_sorter() -> Recording:

@@ -13,8 +13,8 @@ from enum import StrEnum
 from .handover import Handover
 from .loop import LoopTiming
 from ..modeling.library import Lesson
-from ..motion.recording import Floats
-from ..sensors.source import SourceState
+from ..motion.arrays import Floats
+from ..sensors import SourceState
 from ..tracking.ensemble import Trace
 from ..tracking.estimate import Estimate
 

@@ -12,9 +12,9 @@ from collections import deque
 
 from ..errors import TaskprogError
 from .snapshot import CellState
-from ..robot.arm import Arm
+from ..robot import Arm
 from ..robot.follower import EMPTY_GRASP
-from ..sensors.source import SourceState
+from ..sensors import SourceState
 
 # %% ../../nbs/live/08_supervisor.ipynb #2c6fb6a1
 HOLD_AFTER, _STOP_AFTER, _WALK_IN, _HIDDEN = 0.3, 3.0, 10.0, 30.0

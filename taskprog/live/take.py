@@ -16,8 +16,8 @@ from ..errors import TaskprogError
 from .log import Log
 from ..motion.logfile import read_log_recording
 from ..motion.recording import Recording
-from ..robot.triggers import ReadyPose
-from ..sensors.source import Source
+from ..pacing import ReadyPose
+from ..sensors import Source
 
 # %% ../../nbs/live/13_take.ipynb #acc2a4f6
 def record_take(

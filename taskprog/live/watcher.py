@@ -17,7 +17,7 @@ from ..errors import TaskprogError
 from .idle import work_ends
 from ..modeling.library import Lesson, TaskLibrary
 from ..motion.recording import Recording
-from ..sensors.source import Frame
+from ..sensors import Frame
 from ..tracking.estimate import Estimate
 from ..tracking.tracker import Tracker
 

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import laplacian
 from scipy.spatial.distance import cdist
 
 from .dtw import dtw_path
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 
 # %% ../../nbs/modeling/12_basis.ipynb #88685c18
 CLOSE = 0.1

@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/modeling/30_body.ipynb #801a628f
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from .example import Example
 from .features import select_features
 from .library import TaskLibrary
 from .paper import BAND
-from ..motion.recording import Floats, Ints, Recording
+from ..motion.arrays import Floats, Ints
+from ..motion.recording import Recording
 
 # %% ../../nbs/modeling/38_compare.ipynb #eeb6f5ff
 def _cycle(library: TaskLibrary, example: Example) -> Recording:

@@ -15,7 +15,8 @@ from . import novelty
 from .body import best_rotation, find_bones
 from .example import Example, make_example, mask_lost, match_joints, pick_joints, resample
 from .holds import find_holds, moving_frames
-from ..motion.recording import Floats, Ints, Recording
+from ..motion.arrays import Floats, Ints
+from ..motion.recording import Recording
 
 # %% ../../nbs/modeling/36_cycles.ipynb #808cccbc
 _BACKGROUND, _SKIP = 0.3, 0.05

@@ -9,7 +9,7 @@ __all__ = ['band_limits', 'dtw_cost', 'dtw_path']
 import numpy as np
 from numba import njit
 
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/modeling/10_dtw.ipynb #e45c6d0c
 def band_limits(n: int, m: int, band: float) -> tuple[Ints, Ints]:

@@ -7,14 +7,15 @@ __all__ = ['MIN_FRAMES', 'MIN_SECONDS', 'MAX_SECONDS', 'MAX_RATE', 'Example', 'a
            'mask_lost', 'jitter', 'resample', 'rows_at', 'make_example']
 
 # %% ../../nbs/modeling/00_example.ipynb #7c7bbff1
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..errors import TaskprogError
+from ..motion.arrays import Floats, Ints
 from ..motion.joints import canonical
-from ..motion.recording import Floats, Ints, Recording
+from ..motion.recording import Recording
 
 # %% ../../nbs/modeling/00_example.ipynb #379a157c
 MIN_FRAMES, MIN_SECONDS, MAX_SECONDS = 8, 0.4, 600.0
@@ -23,10 +24,14 @@ MAX_RATE = 30.0  # Hz; faster sensors add nothing to the timing of a person's wo
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """Evenly spaced poses (frames, joints, 3) in metres. A joint is finite in every frame, or NaN in all."""
+    """Evenly spaced poses (frames, joints, 3) in metres. A joint is finite in every frame, or NaN in all.
+
+    `milestones` gives the seconds from the first frame to each moment that was marked in this cycle.
+    """
 
     positions: Floats
     duration: float
+    milestones: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def times(self) -> Floats:

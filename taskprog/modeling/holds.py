@@ -12,7 +12,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from .example import Example, jitter
-from ..motion.recording import Ints
+from ..motion.arrays import Ints
 
 # %% ../../nbs/modeling/29_holds.ipynb #229be5d6
 _SHORTEST, _SMOOTHING = 1.5, 0.15  # seconds

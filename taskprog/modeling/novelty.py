@@ -18,7 +18,7 @@ from .body import Bones, best_rotation, find_bones
 from .dtw import dtw_cost, dtw_path
 from .example import Example, jitter, rows_at
 from .holds import moving_frames
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/modeling/31_novelty.ipynb #fd5b8fef
 _SAMPLES, _BAND = 40, 0.2

@@ -18,7 +18,7 @@ from .dtw import dtw_cost
 from .example import Example
 from .features import Features, select_features
 from .states import States, cluster_states, find_visits, refine_states
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/modeling/14_paper.ipynb #4e79f815
 @dataclass(frozen=True, eq=False)

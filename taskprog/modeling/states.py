@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.cluster import KMeans
 
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/modeling/13_states.ipynb #00c6b8b4
 NARROWEST = 0.02  # the deviation of a state in which nothing moves

@@ -50,6 +50,16 @@ class Task:
         """The median seconds that the examples took."""
         return float(np.median([example.duration for example in self.examples]))
 
+    @property
+    def milestones(self) -> dict[str, float]:
+        """The usual seconds from the start to each milestone, in order."""
+        shares: dict[str, list[float]] = {}
+        for example in self.examples:
+            for name, seconds in example.milestones.items():
+                shares.setdefault(name, []).append(seconds / example.duration)
+        usual = {name: float(np.median(values)) * self.duration for name, values in shares.items()}
+        return dict(sorted(usual.items(), key=lambda item: item[1]))
+
     @cached_property
     def states(self) -> "StateModel":
         """The paper's model: features, states and the state-transition path."""

@@ -18,7 +18,7 @@ from .dtw import dtw_path
 from .example import Example, jitter, rows_at
 from .holds import find_holds, moving_frames
 from .novelty import typical
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/modeling/32_template.ipynb #b1f080fd
 @dataclass(frozen=True, eq=False)

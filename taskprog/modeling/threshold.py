@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import gamma
 
 from ..errors import TaskprogError
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 
 # %% ../../nbs/modeling/15_threshold.ipynb #0e8b49b8
 @dataclass(frozen=True, eq=False)

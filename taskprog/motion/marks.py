@@ -16,10 +16,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import TaskprogError
+from .arrays import Floats, Ints
 from .columns import split_unit
 from .joints import letters
 from .options import SECONDS, Marks, Notes
-from .recording import Floats, Ints
 from .sheets import coded, find_sheet, read_cells, reading
 from .timing import frame_rate, stamps
 

@@ -19,9 +19,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..errors import TaskprogError
+from .arrays import Floats
 from .joints import distinct, letters
 from .options import AXES, METRES, UNIT_WORDS, Notes, Options
-from .recording import Floats, Recording, check_size
+from .recording import Recording, check_size
 from .rows import choose_bodies
 from .space import metres_per_unit, trunk_axis, upright
 

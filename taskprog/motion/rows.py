@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import TaskprogError
+from .arrays import Bools, Floats, Ints
 from .joints import letters
 from .options import Notes, Options
-from .recording import Bools, Floats, Ints, check_size
+from .recording import check_size
 from .sheets import coded, numbers
 from .timing import stamps
 

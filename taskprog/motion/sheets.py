@@ -25,7 +25,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import TaskprogError
-from .recording import Floats, Ints
+from .arrays import Floats, Ints
 
 # %% ../../nbs/motion/03_sheets.ipynb #83a286b9
 MAX_BYTES = 8_000_000_000

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..errors import TaskprogError
+from .arrays import Floats
 from .options import METRES, Notes, Options
-from .recording import Floats
 
 # %% ../../nbs/motion/06_space.ipynb #41f7e24c
 _USUAL_LENGTHS = {

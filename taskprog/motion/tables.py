@@ -16,11 +16,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import TaskprogError
+from .arrays import Floats
 from .columns import Layout, Point, header_for, is_header, layout_from_header
 from .joints import KINECT_JOINTS, SDK_ORDERS, canonical, distinct, letters
 from .marks import cycles_in_column
 from .options import METRES, SECONDS, UNIT_WORDS, Notes, Options
-from .recording import MAX_POSITIONS, Floats, Recording, check_size
+from .recording import MAX_POSITIONS, Recording, check_size
 from taskprog.motion.rows import (
     blank_zeros,
     choose_bodies,

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import TaskprogError
+from .arrays import Floats
 from .options import SECONDS, Notes, Options
-from .recording import Floats
 from .sheets import numbers
 
 # %% ../../nbs/motion/05_timing.ipynb #65c3cae5

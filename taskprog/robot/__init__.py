@@ -1,4 +1,4 @@
-"""Paths, pacing and arms."""
+"""Arms and their motion."""
 
 import lazy_loader
 

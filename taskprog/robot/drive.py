@@ -12,7 +12,7 @@ import numpy as np
 from ruckig import ControlInterface, InputParameter, Ruckig, Synchronization, Trajectory
 
 from ..errors import TaskprogError
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from .kinematics import ArmModel
 
 # %% ../../nbs/robot/02_drive.ipynb #a013c14b

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..errors import TaskprogError
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from .drive import GRIP_SECONDS, OPEN, Gripper, largest
 from .kinematics import wrap
 from .leg import Along, Travel, travel_time

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from ..errors import TaskprogError
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 
 # %% ../../nbs/robot/00_kinematics.ipynb #4a8ae2cd
 def wrap(angles: Floats) -> Floats:

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import TaskprogError
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from .drive import LINK_TIMEOUT, Feedback
 from .kinematics import arm_model, wrap
 from .process import ProcessArm

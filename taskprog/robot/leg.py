@@ -14,7 +14,7 @@ import numpy as np
 from ruckig import ControlInterface, InputParameter, Ruckig, Trajectory
 from scipy.interpolate import CubicSpline
 
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from .kinematics import ArmModel
 
 # %% ../../nbs/robot/01_leg.ipynb #e5e6c160

@@ -23,8 +23,8 @@ import tomli_w
 from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
+from ..motion.arrays import Floats
 from ..motion.atomic import replacing
-from ..motion.recording import Floats
 from .drive import GRIP_SECONDS
 from .kinematics import ArmModel, arm_model
 from .leg import Leg

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from .drive import Gripper, largest
 from .follower import Follower
 from .kinematics import ArmModel

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import TaskprogError
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from .drive import OPEN, Drive, Feedback, Gripper, Ramp, largest
 from .follower import Follower, Phase, Place
 from .kinematics import wrap

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from .arm import Arm
 from .drive import LINK_TIMEOUT, OPEN, Feedback, Ramp
 from .follower import Place

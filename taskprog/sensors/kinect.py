@@ -14,8 +14,8 @@ from typing import ClassVar
 import numpy as np
 
 from ..errors import TaskprogError
+from ..motion.arrays import Floats
 from ..motion.joints import KINECT_JOINTS
-from ..motion.recording import Floats
 from .kinect_libraries import KINECT_LIBRARIES, Sensor, open_sensor
 from .source import Frame, Source
 

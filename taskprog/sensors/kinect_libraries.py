@@ -19,8 +19,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..errors import TaskprogError
+from ..motion.arrays import Floats
 from ..motion.joints import KINECT_JOINTS
-from ..motion.recording import Floats
 
 # %% ../../nbs/sensors/10_kinect_libraries.ipynb #ae063fcf
 KINECT_LIBRARIES = ("kinect_next", "pykinect2", "pykinect2024")

@@ -15,7 +15,7 @@ from typing import Self
 
 import numpy as np
 
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from .clock import Clock
 
 # %% ../../nbs/sensors/01_source.ipynb #00588f02

@@ -16,7 +16,7 @@ from numba import njit
 
 from ..modeling.body import follow, unseen
 from ..modeling.template import Template
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from . import belief
 from .estimate import Estimate
 from .grid import MARGIN, make_grid

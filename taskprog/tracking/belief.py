@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 
 from ..modeling.body import POSE, QUICK, TIME, VELOCITY
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from .grid import DONE, GOING, LOG, LOG_SQUARED, MARGIN, MOTION_DONE, MOTION_LEFT, PAUSED, TEMPOS, Grid
 
 # %% ../../nbs/tracking/32_belief.ipynb #61119362

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from .estimate import Estimate
 
 # %% ../../nbs/tracking/30_clock.ipynb #1bb1eed3

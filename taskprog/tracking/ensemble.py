@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..modeling.paper import StateModel
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from .estimate import Estimate
 from .rpknn import RayleighKnn
 from .stream import FeatureStream

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..modeling.template import Template
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/tracking/31_grid.ipynb #c108cfc8
 TEMPOS = np.geomspace(0.45, 2.2, 11)

@@ -9,7 +9,7 @@ __all__ = ['rayleigh_scales', 'rayleigh_densities', 'rayleigh_weights']
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 
 # %% ../../nbs/tracking/10_rayleigh.ipynb #ab0db3f9
 def rayleigh_scales(times: Floats) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from ..modeling.paper import StateModel
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 from .rayleigh import rayleigh_weights
 from .stream import FEATURES, padded
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..modeling.features import MIDPOINT, PER_SET, RULERS, body_size
 from ..modeling.paper import StateModel
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 
 # %% ../../nbs/tracking/11_stream.ipynb #65e93e2e
 def padded(arrays: Sequence[NDArray[Any]], shape: tuple[int, ...], fill: float) -> NDArray[Any]:

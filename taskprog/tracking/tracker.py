@@ -17,7 +17,7 @@ from ..errors import TaskprogError
 from ..modeling.example import are_joints, mask_lost, match_joints, pick_joints
 from ..modeling.library import TaskLibrary
 from ..modeling.store import Contents
-from ..motion.recording import Floats, Ints
+from ..motion.arrays import Floats, Ints
 from .bayes import Bayes
 from .clock import Clock
 from .ensemble import Ensemble, Trace

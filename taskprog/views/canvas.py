@@ -16,8 +16,8 @@ import numpy as np
 import traitlets
 from numpy.typing import ArrayLike
 
+from ..motion.arrays import Floats, Ints
 from ..motion.joints import BONES, canonical
-from ..motion.recording import Floats, Ints
 from .style import PERSON, ROBOT
 
 # %% ../../nbs/views/01_canvas.ipynb #9e860ad8

@@ -11,10 +11,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..motion.recording import Floats, Recording
-from ..robot.triggers import ReadyPose
-from ..sensors.replay import Replay
-from ..sensors.source import Frame, Source
+from ..motion.arrays import Floats
+from ..motion.recording import Recording
+from ..pacing import ReadyPose
+from ..sensors import Frame, Replay, Source
 from .take import SHORTEST
 
 # %% ../../nbs/views/11_capture.ipynb #a3a5e232

@@ -14,14 +14,9 @@ import ipywidgets as widgets
 
 from ..datasets.shifts import mailroom
 from ..errors import TaskprogError
-from ..live.cell import Cell
-from ..live.simulated import simulated_cell
-from ..live.snapshot import CellState, Snapshot
-from ..robot.arm import Arm
-from ..robot.path import Path
-from ..robot.simulated import SimulatedArm
-from ..sensors.replay import Replay
-from ..sensors.source import Source
+from ..live import Cell, CellState, Snapshot, simulated_cell
+from ..robot import Arm, Path, SimulatedArm
+from ..sensors import Replay, Source
 from .markup import choose, column, row, span, styled, tabs, text, tracking_badge
 from .monitor import Monitor
 from .page import LIVE

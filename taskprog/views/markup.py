@@ -12,7 +12,7 @@ from html import escape
 
 import ipywidgets as widgets
 
-from ..sensors.source import SourceState
+from ..sensors import SourceState
 
 # %% ../../nbs/views/02_markup.ipynb #b5410945
 class Html(str):

@@ -11,10 +11,8 @@ from statistics import fmean
 
 import numpy as np
 
-from ..live.cell import Cell
-from ..live.handover import Handover
-from ..live.snapshot import Snapshot
-from ..robot.path import Path
+from ..live import Cell, Handover, Snapshot
+from ..robot import Path
 from .canvas import Chart, Mark, Stage, mark, robot, shape, skeleton
 from .estimate_panel import EstimatePanel, Reading
 from .markup import Html, card, column, grid, lines, span, text

@@ -11,11 +11,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..live.place import RobotPlace
-from ..robot.kinematics import ArmModel
-from ..robot.path import Path, Waypoint
-from ..robot.servo import ArmState
-from ..robot.simulated import SimulatedArm
+from ..live import RobotPlace
+from ..robot import ArmModel, ArmState, Path, SimulatedArm, Waypoint
 from .canvas import Chart, Mark, Stage, mark, robot, shape
 from .markup import card, column, grid
 from .scrubber import Scrubber

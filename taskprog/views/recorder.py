@@ -20,8 +20,7 @@ from ..errors import TaskprogError
 from ..modeling.library import TaskLibrary
 from ..motion.files import read_recording
 from ..motion.recording import Recording
-from ..sensors.replay import Replay
-from ..sensors.source import Source
+from ..sensors import Replay, Source
 from .canvas import Stage, skeleton
 from .capture import Capture
 from .editor import Editor

@@ -12,7 +12,8 @@ from collections.abc import Callable, Sequence
 import ipywidgets as widgets
 import numpy as np
 
-from ..motion.recording import Floats, Recording
+from ..motion.arrays import Floats
+from ..motion.recording import Recording
 from .canvas import Limits, Mark, mark
 from .markup import row, span, text
 from .style import GREY, task_colours

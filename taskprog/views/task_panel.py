@@ -13,7 +13,7 @@ import numpy as np
 from ..modeling.features import MIDPOINT, PER_SET, Candidate
 from ..modeling.paper import StateModel, fit_states
 from ..modeling.task import Task
-from ..motion.recording import Floats
+from ..motion.arrays import Floats
 from ..tracking.rayleigh import rayleigh_densities
 from .canvas import Chart, Mark, Stage, mark, shape, skeleton
 from .markup import Html, card, column, grid, lines, span, styled, table, text

@@ -18,11 +18,9 @@ import traitlets
 from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
-from ..live.cell import Cell
-from ..live.snapshot import CellState, Snapshot
+from ..live import Cell, CellState, Snapshot
+from ..robot import Path, SimulatedArm, Waypoint
 from ..robot.kinematics import wrap
-from ..robot.path import Path, Waypoint
-from ..robot.simulated import SimulatedArm
 from .canvas import Stage, asset, robot, skeleton
 from .markup import card, column, grid, row, show, span, text
 from .preview import PreviewPanel, waypoint_shapes

@@ -1,0 +1,5 @@
+"""When the arm should go, and how fast."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

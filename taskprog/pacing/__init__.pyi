@@ -1,0 +1,11 @@
+from .auxiliary import AuxiliaryJob as AuxiliaryJob
+from .cma import Cma as Cma
+from .policies import POLICIES as POLICIES
+from .policies import JustInTime as JustInTime
+from .policies import Linear as Linear
+from .policies import Policy as Policy
+from .policies import Proactive as Proactive
+from .policies import Reactive as Reactive
+from .policies import Situation as Situation
+from .triggers import Pull as Pull
+from .triggers import ReadyPose as ReadyPose
