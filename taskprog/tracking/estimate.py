@@ -8,6 +8,7 @@ __all__ = ['Estimate']
 # %% ../../nbs/tracking/00_estimate.ipynb #c80c018d
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..errors import TaskprogError
 
@@ -31,12 +32,19 @@ class _Probabilities(Mapping[str, float]):
         return repr(self._values)
 
 
+def _checked(q: float) -> float:
+    if not 0 <= q <= 1:
+        raise TaskprogError(f"The quantile is {q}; give a probability from 0 to 1.")
+    return q
+
+
 @dataclass(frozen=True)
 class Estimate:
     """Progress from 0 to 1, the median remaining time in seconds, and which task it is.
 
     `probabilities` and `unknown` sum to 1. `task` is None when an unknown task is likelier than any known one.
-    `seen` is False when nobody was in the frame, and the estimate has coasted.
+    `seen` is False when nobody was in the frame, and the estimate has coasted. `milestones` names those of the
+    library, task by task and in the order in which they come.
     """
 
     progress: float
@@ -46,17 +54,43 @@ class Estimate:
     unknown: float
     seen: bool = True
     _quantile: Callable[[float], float] | None = field(default=None, repr=False, compare=False)
+    milestones: tuple[str, ...] = field(default=(), repr=False)
+    _until: Callable[[str, float], float] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "probabilities", _Probabilities(self.probabilities))
 
     def remaining_quantile(self, q: float) -> float:
         """The seconds within which the person will be ready with probability `q`."""
-        if not 0 <= q <= 1:
-            raise TaskprogError(f"The quantile is {q}; give a probability from 0 to 1.")
+        _checked(q)
         return self.remaining if self._quantile is None else self._quantile(q)
 
     @property
     def remaining_interval(self) -> tuple[float, float]:
         """The 10% and 90% quantiles of the remaining time."""
         return self.remaining_quantile(0.1), self.remaining_quantile(0.9)
+
+    def until(self, name: str, q: float = 0.5) -> float:
+        """The seconds within which the milestone will come with probability `q`, or 0 once it has passed.
+
+        With several tasks, this supposes that the person is doing one that has the milestone.
+        """
+        if name not in self.milestones or self._until is None:
+            raise TaskprogError(
+                f"There is no milestone named {name!r}. The milestones are: {', '.join(self.milestones) or 'none'}. "
+                "Mark one with library.learn(cycle, milestones=...), then reset the tracker."
+            )
+        return self._until(name, _checked(q))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, ready for JSON. `until` holds the median seconds to each milestone."""
+        return {
+            "progress": self.progress,
+            "remaining": self.remaining,
+            "remaining_interval": list(self.remaining_interval),
+            "task": self.task,
+            "probabilities": dict(self.probabilities),
+            "unknown": self.unknown,
+            "seen": self.seen,
+            "until": {name: self.until(name) for name in self.milestones},
+        }

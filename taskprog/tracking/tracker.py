@@ -8,6 +8,8 @@ __all__ = ['Tracker']
 # %% ../../nbs/tracking/34_tracker.ipynb #b626612a
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -43,6 +45,14 @@ def _engine(contents: Contents, method: str) -> _Engine | None:
         return Bayes({task.name: task._template for task in tasks}, contents.recent)
     latest = contents.recent[-1] if contents.recent else tasks[-1].name
     return Ensemble({task.name: task.states for task in tasks}, latest=latest, rayleigh=method == "rpknn")
+
+
+def _until(shares: Mapping[str, Mapping[str, float]], estimate: Estimate, name: str, q: float) -> float:
+    """The time to a milestone, as its part of the remaining time. `shares` gives its progress in each task."""
+    share = shares[name][max(shares[name], key=lambda task: estimate.probabilities.get(task, 0.0))]
+    if estimate.progress >= share:
+        return 0.0
+    return (share - estimate.progress) / (1 - estimate.progress) * estimate.remaining_quantile(q)
 
 
 class Tracker:
@@ -84,6 +94,10 @@ class Tracker:
             self._found = match_joints(self._joints, wanted) if self._joints is not None and wanted else None
             self._rows = len(wanted if self._joints is None else self._joints)
             self._engine, self._contents = _engine(contents, self._method), contents
+            self._shares: dict[str, dict[str, float]] = {}
+            for task in contents.tasks:
+                for name, seconds in task.milestones.items():
+                    self._shares.setdefault(name, {})[task.name] = seconds / task.duration
         if self._engine:
             self._engine.reset()
         self._start: float | None = None
@@ -112,4 +126,7 @@ class Tracker:
         mask_lost(points)
         if self._engine is None:
             return Estimate(0.0, 0.0, None, {}, 1.0, seen=bool(np.isfinite(points).any()))
-        return self._engine.update(points, time - self._start)
+        estimate = self._engine.update(points, time - self._start)
+        if self._shares and not estimate.milestones:
+            return replace(estimate, milestones=tuple(self._shares), _until=partial(_until, self._shares, estimate))
+        return estimate
