@@ -6,7 +6,7 @@ from firmware import STANDINS, Firmware
 from rigs import RealTimeRig, Rig
 
 from taskprog import TaskprogError
-from taskprog.robot import ARM_MODELS, KinovaArm, SimulatedArm
+from taskprog.robot import ARM_MODELS, KinovaArm, SimulatedArm, StopCause
 
 
 @pytest.fixture(params=[*ARM_MODELS, "kinova"])
@@ -28,7 +28,7 @@ def moving(state):
 
 def test_a_lap(rig):
     arm = rig.arm
-    assert arm.connected and arm.speed == 0.25
+    assert arm.connected and arm.speed == 0.25 and arm.simulated == isinstance(arm, SimulatedArm)
     state = rig.run(0.3, target=1.0)
     assert not state.enabled and state.at_rest and np.allclose(state.joints, arm.model.home)
 
@@ -55,6 +55,9 @@ def test_it_stops_and_resumes_only_when_told(rig):
     assert not arm.state.enabled and arm.state.stopped == "Somebody came."
     stopped = rig.until(lambda s: s.at_rest and not s.velocities.any(), 1.0)
     assert np.array_equal(rig.run(0.3, 1.0).joints, stopped.joints)
+    arm.stop("It broke.", fault=True)
+    arm.stop()
+    assert arm.state.cause == StopCause.FAULT and not arm.resume() and arm.state.cause == StopCause.FAULT
     with pytest.raises(TaskprogError, match="not enabled"):
         arm.jog(np.ones(arm.model.dof))
 

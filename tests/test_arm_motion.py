@@ -1,5 +1,7 @@
 """The follower and the servo, through the simulated arm."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from rigs import Rig, assert_within_limits
 
 from taskprog import TaskprogError
-from taskprog.robot import ARM_MODELS, COLLECT, STAGING, Path, SimulatedArm, Waypoint, arm_model
+from taskprog.robot import ARM_MODELS, COLLECT, STAGING, Path, SimulatedArm, StopCause, Waypoint, arm_model
 from taskprog.robot.follower import EMPTY_GRASP
 from taskprog.robot.leg import Leg, Travel
 
@@ -117,8 +119,37 @@ def test_an_empty_grasp_waits_for_an_object(rig):
     state = rig.until(lambda s: s.stopped, 1.0)
     assert (state.stopped, state.position, state.holding) == (EMPTY_GRASP, COLLECT, False) and state.gripper < 0.05
     rig.arm.objects = 1
-    rig.arm.enable()
+    assert state.cause == StopCause.EMPTY_GRASP and rig.arm.resume()
     assert rig.until(lambda s: s.at_handover, 1.0).holding
+
+
+STOPS = {
+    "button": (lambda arm: arm.stop(), StopCause.REQUESTED),
+    "button in the same words": (lambda arm: arm.stop(EMPTY_GRASP), StopCause.REQUESTED),
+    "button without words": (lambda arm: arm.stop(""), StopCause.REQUESTED),
+    "reconnection": (lambda arm: (arm.close(), arm.connect()), StopCause.REQUESTED),
+    "reported fault": (lambda arm: arm.stop("The light curtain failed.", fault=True), StopCause.FAULT),
+    "passing loss of the link": (lambda arm: (arm.fail("link"), arm.fail(None)), StopCause.FAULT),
+}
+
+
+def test_the_strongest_stop_stands_and_only_enable_ends_it(rig):
+    rig.arm.objects = 0
+    for names in permutations(STOPS, 2):
+        rig.arm.enable()
+        before, strongest = rig.until(lambda s: s.cause == StopCause.EMPTY_GRASP, 1.0), StopCause.EMPTY_GRASP
+        for stop, cause in map(STOPS.get, names):
+            words = rig.arm.state.stopped
+            stop(rig.arm)
+            assert cause > strongest or rig.arm.state.stopped == words
+            strongest = max(strongest, cause)
+            assert rig.arm.state.cause == strongest and not rig.arm.resume()
+        assert np.array_equal(rig.run(0.5, 1.0).joints, before.joints)
+
+
+def test_an_arm_that_was_never_enabled_does_not_resume():
+    with SimulatedArm() as arm:
+        assert not arm.resume() and arm.state.cause is None and len(arm.state) == 12
 
 
 def test_thin_objects_can_turn_the_grasp_check_off():

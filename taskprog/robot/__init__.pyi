@@ -20,3 +20,4 @@ from .path import Path as Path
 from .path import Waypoint as Waypoint
 from .servo import ArmState as ArmState
 from .simulated import SimulatedArm as SimulatedArm
+from .stops import StopCause as StopCause

@@ -22,6 +22,7 @@ from .leg import Leg, travel_time
 from .path import Path
 from .pilot import SLOW, Demand
 from .servo import PATIENCE, ArmState
+from .stops import Reason, StopCause
 
 # %% ../../nbs/robot/07_arm.ipynb #baefa2ae
 class Arm(ABC):
@@ -31,6 +32,7 @@ class Arm(ABC):
     """
 
     patience = PATIENCE
+    simulated = False  # true only for an arm that moves nothing in the real world
 
     def __init__(self, model: str | ArmModel, latency: float) -> None:
         self.model = arm_model(model)
@@ -60,8 +62,8 @@ class Arm(ABC):
         """Stop the arm, wait for it to rest, and let go of it. Does nothing if it is closed."""
 
     @abstractmethod
-    def stop(self, reason: str = "Stop was pressed.") -> None:
-        """Halt the arm until `enable` is called again. Returns at once and never raises."""
+    def _stop(self, reason: Reason) -> None:
+        """Stop the servo, without waiting for it."""
 
     @abstractmethod
     def settle(self) -> ArmState:
@@ -111,6 +113,20 @@ class Arm(ABC):
         """Allow the arm to move, at first or after any stop. Raises while a fault lasts."""
         self._call("enable")
 
+    def resume(self) -> bool:
+        """Enable the arm if an empty grasp alone has stopped it, and say whether it is enabled.
+
+        The check and the enabling are one step, so a stop from another thread cannot be lost between them.
+        """
+        return self._call("resume")
+
+    def stop(self, reason: str = "Stop was pressed.", *, fault: bool = False) -> None:
+        """Halt the arm until `enable` is called again. Returns at once and never raises.
+
+        The cause is `StopCause.REQUESTED`, or with `fault` `StopCause.FAULT`.
+        """
+        self._stop(Reason(str(reason), StopCause.FAULT if fault else StopCause.REQUESTED))
+
     def step(
         self, now: float, target: float | None = None, probabilities: Mapping[str, float] | None = None
     ) -> ArmState:
@@ -126,7 +142,7 @@ class Arm(ABC):
             aim = dict(probabilities) if probabilities is not None and self._path and self._path.handovers else None
             return self._step(now, Demand(target, aim, self.speed, self.state.handovers))
         except BaseException as error:
-            self.stop(f"The control loop was interrupted by {error!r}.")
+            self._stop(Reason(f"The control loop was interrupted by {error!r}."))
             raise
 
     def time_to(self, position: float) -> float:

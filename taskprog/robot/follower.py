@@ -17,6 +17,7 @@ from .drive import GRIP_SECONDS, OPEN, Gripper, largest
 from .kinematics import wrap
 from .leg import Along, Travel, travel_time
 from .path import COLLECT, STAGING, STOPS, Path, share_of_leg
+from .stops import EmptyGraspError
 
 # %% ../../nbs/robot/04_follower.ipynb #266db90d
 Phase = Literal["travelling", "collecting", "offering", "releasing", "detour"]
@@ -145,7 +146,7 @@ class Follower:
         if self._gripper.closure > self.path.empty_grasp:
             self._gripper.start(closing=False)  # makes room for an object, and leads back here when it is open
         elif self._gripper.closure < OPEN:
-            raise TaskprogError(EMPTY_GRASP)
+            raise EmptyGraspError(EMPTY_GRASP)
         else:
             self.phase, self.holding = "travelling", True
             self._enter(1)

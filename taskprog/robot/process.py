@@ -27,6 +27,7 @@ from .drive import Drive
 from .follower import Place
 from .pilot import Demand
 from .servo import ArmState, Servo
+from .stops import Reason, StopCause, stronger
 
 # %% ../../nbs/robot/09_process.ipynb #045db014
 _PERIOD = 0.025  # Kortex arms take commands at 40 Hz
@@ -100,7 +101,7 @@ def _drive_until_told(opening: _Request, inbox: _Inbox, channel: _Channel) -> No
         servo = Servo(drive, time.monotonic())
         channel.send(_Report(opening.number, drive.top_speed, servo.report()))
         _run(servo, opening.number, inbox, channel)
-        servo.stop("The arm was closed.")
+        servo.stop(Reason("The arm was closed.", StopCause.REQUESTED))
         for _ in range(80):
             servo.tick(time.monotonic())
             if servo.at_rest:
@@ -147,7 +148,7 @@ class _Child:
         )
         self.ended, self.heard = False, time.monotonic()
         self._report = _Report(0, None, None)
-        self._stop = 0, ""
+        self._stop = 0, Reason("")  # the number of the last stop that was sent, and the strongest reason on its way
         self._numbers, self._sending = itertools.count(1), threading.RLock()
         self._answers: dict[int, Future[Any]] = {}
         assert self.process.stdin and self.process.stdout
@@ -158,20 +159,22 @@ class _Child:
         handled, _, status = self._report
         assert status
         (state, place), (stop, reason) = status, self._stop
-        if self.ended or handled < stop:
-            reason = _ENDED if self.ended else reason
-            state = state._replace(enabled=False, stopped=state.stopped or reason, phase="detour")
+        died = self.ended and handled < sys.maxsize
+        if died or handled < stop:
+            reason = stronger(state.stopped, Reason(_ENDED) if died else reason)
+            state = state._replace(enabled=False, stopped=reason, phase="detour")
         return state, place
 
     def send(self, method: str, *arguments: object) -> None:
         with self._sending:
             self._channel.send(_Request(next(self._numbers), method, arguments))
 
-    def stop(self, reason: str) -> None:
+    def stop(self, reason: Reason) -> None:
         with self._sending:
             number = next(self._numbers)
             self._channel.send(_Request(number, "stop", (reason,)))
-            self._stop = number, reason
+            last, earlier = self._stop
+            self._stop = number, stronger(earlier if self._report.handled < last else None, reason)
 
     def call(self, method: str, *arguments: object, timeout: float = 5.0) -> Any:
         answer: Future[Any] = Future()
@@ -183,7 +186,7 @@ class _Child:
             result = TaskprogError(_ENDED) if self.ended else answer.result(timeout)
         except TimeoutError:
             result = TaskprogError("The arm's servo process does not answer. Close the arm and connect it again.")
-            self.stop(str(result))  # so that the request has no effect if it is carried out late
+            self.stop(Reason(str(result)))  # so that the request has no effect if it is carried out late
         finally:
             del self._answers[number]
         if isinstance(result, TaskprogError):
@@ -251,10 +254,6 @@ class ProcessArm(Arm):
                 del _holders[self._device]
                 self._child.end()
 
-    def stop(self, reason: str = "Stop was pressed.") -> None:
-        if self.connected and self._child:
-            self._child.stop(str(reason))
-
     def settle(self) -> ArmState:
         deadline = time.monotonic() + 5
         with suppress(TaskprogError):
@@ -262,6 +261,10 @@ class ProcessArm(Arm):
             while not self.state.at_rest and time.monotonic() < deadline and not self._running().ended:
                 time.sleep(_PERIOD)
         return self.state
+
+    def _stop(self, reason: Reason) -> None:
+        if self.connected and self._child:
+            self._child.stop(reason)
 
     def _call(self, method: str, *arguments: object) -> Any:
         return self._running().call(method, *arguments)
@@ -273,7 +276,7 @@ class ProcessArm(Arm):
         if self._stepped - child.heard < _SILENCE:
             child.send("demand", demand)
         elif self.state.enabled:
-            child.stop("The arm's servo process fell silent. Check the arm, then enable it again.")
+            child.stop(Reason("The arm's servo process fell silent. Check the arm, then enable it again."))
         return self.state
 
     def _latest(self) -> tuple[ArmState, Place]:

@@ -19,6 +19,7 @@ from .follower import Follower, Phase, Place
 from .kinematics import wrap
 from .path import Path
 from .pilot import Demand, Pilot
+from .stops import EmptyGraspError, Reason, StopCause, stronger
 
 # %% ../../nbs/robot/06_servo.ipynb #e8806929
 PATIENCE = 0.5  # seconds of silence from the control loop after which the arm stops
@@ -44,8 +45,13 @@ class ArmState(NamedTuple):
     at_rest: bool  # false also while there is no feedback to tell by
     holding: bool
     enabled: bool
-    stopped: str | None  # why the arm stopped, until it is enabled again
+    stopped: Reason | None  # a string that says why the arm stopped, until it is enabled again
     handovers: int
+
+    @property
+    def cause(self) -> StopCause | None:
+        """The strongest cause of a stop since the arm was last enabled."""
+        return self.stopped.cause if self.stopped else None
 
     @property
     def at_handover(self) -> bool:
@@ -63,7 +69,7 @@ class Servo:
         self._feedback = drive.read(now)
         self._gripper.update(now, self._feedback.gripper)
         self._enabled, self._halt_due, self._settled, self._streaming = False, False, True, False
-        self._stopped: str | None = None
+        self._stopped: Reason | None = None
         self._trouble: str | None = None
         self._heard: float | None = None
         self._demand, self._pilot = Demand(), Pilot(drive.model, self._gripper)
@@ -93,9 +99,15 @@ class Servo:
             raise TaskprogError(self._trouble)
         self._enabled, self._stopped = True, None
 
-    def stop(self, reason: str) -> None:
-        """Halt, and stay halted until enabled. The first reason is the one that is kept."""
-        self._enabled, self._halt_due, self._stopped = False, True, self._stopped or reason
+    def resume(self) -> bool:
+        """Allow motion if an empty grasp alone has stopped the arm, and say whether motion is allowed."""
+        if self._stopped and self._stopped.cause == StopCause.EMPTY_GRASP:
+            self.enable()
+        return self._enabled
+
+    def stop(self, reason: Reason) -> None:
+        """Halt, and stay halted until enabled."""
+        self._enabled, self._halt_due, self._stopped = False, True, stronger(self._stopped, reason)
         self._halt()
         self._heard = self._trim = None
         self._demand, self._settled, self._streaming = Demand(), True, False
@@ -108,7 +120,7 @@ class Servo:
             return
         numbers = (demand.target or 0.0) + sum((demand.probabilities or {}).values())
         if not math.isfinite(numbers):
-            self.stop("The target or a task's probability was not a finite number. Check the pacing policy.")
+            self.stop(Reason("The target or a task's probability was not a finite number. Check the pacing policy."))
         else:
             self._heard, self._demand = now, demand
 
@@ -154,19 +166,23 @@ class Servo:
         dt, self.time = now - self.time, now
         try:
             if self._heard is not None and now - self._heard > PATIENCE:
-                self.stop(f"The control loop fell silent for over {PATIENCE} s. Restart it, then enable the arm.")
+                self.stop(
+                    Reason(f"The control loop fell silent for over {PATIENCE} s. Restart it, then enable the arm.")
+                )
             elif self._streaming and dt > _STALE:
-                self.stop(f"The servo loop stalled for {dt:.1f} s. Lighten the load on this computer.")
+                self.stop(Reason(f"The servo loop stalled for {dt:.1f} s. Lighten the load on this computer."))
             elif self._halt_due:
                 self._halt()
             self._sense(now)
             if self._heard is not None:
                 self._steer(dt)
+        except EmptyGraspError as error:
+            self.stop(Reason(str(error), StopCause.EMPTY_GRASP))
         except TaskprogError as error:
-            if self._enabled or not self._stopped:
-                self.stop(str(error))
+            if not self._stopped or self._stopped.cause < StopCause.FAULT:
+                self.stop(Reason(str(error)))
         except BaseException as error:
-            self.stop(f"The servo loop was interrupted by {error!r}.")
+            self.stop(Reason(f"The servo loop was interrupted by {error!r}."))
             raise
 
     def _restart(self, path: Path | None, holding: bool) -> None:

@@ -23,6 +23,7 @@ from .follower import Place
 from .kinematics import ArmModel
 from .pilot import Demand
 from .servo import ArmState, Servo
+from .stops import Reason
 
 # %% ../../nbs/robot/08_simulated.ipynb #9e8b3312
 _GRIPPER_SPEED = 2.5  # closures a second
@@ -151,6 +152,8 @@ _LONGEST_TICK = 0.1
 class SimulatedArm(Arm):
     """A simulated Kinova that starts at `joints`, or at its home pose. `seed` fixes the noise of its force sensor."""
 
+    simulated = True
+
     def __init__(
         self,
         model: str | ArmModel = "gen3_7dof",
@@ -195,11 +198,6 @@ class SimulatedArm(Arm):
                 self.settle()
                 self._connected = False
 
-    def stop(self, reason: str = "Stop was pressed.") -> None:
-        with self._lock:
-            self._servo.stop(reason)
-            self._report()
-
     def settle(self) -> ArmState:
         with self._lock:
             for _ in range(200):
@@ -233,6 +231,11 @@ class SimulatedArm(Arm):
         with self._lock:
             self._drive.failure = failure
             self._servo.tick(self._servo.time)
+            self._report()
+
+    def _stop(self, reason: Reason) -> None:
+        with self._lock:
+            self._servo.stop(reason)
             self._report()
 
     def _call(self, method: str, *arguments: object) -> Any:
