@@ -1,5 +1,6 @@
 import gc
 import threading
+from itertools import groupby
 
 import pytest
 from cells import Worker, in_first_cycle, letters, make_cell, started, step_for, taught
@@ -127,3 +128,19 @@ def test_the_loop_reports_its_timing():
         timing = cell.snapshot.timing
     assert (timing.ticks, timing.overruns, round(timing.rate)) == (100, 0, 20)
     assert 0 < timing.mean <= timing.worst and timing.p99 <= timing.worst
+
+
+def test_the_snapshot_says_what_the_arm_is_doing():
+    with in_first_cycle(taught(), policy="reactive") as cell:
+        said = []
+        while not cell.snapshot.handovers:
+            said.append(cell.snapshot.activity)
+            cell.step()
+        story = ["fetching", "waiting clear", "fetching", "approaching", "offering", "letting go"]
+        assert [words for words, _ in groupby(said)] in (story, story[:4] + story[5:])
+        cell.source.hidden = True
+        step_for(cell, 1)
+        assert cell.snapshot.activity == "held until the person is seen"
+        cell.pause()
+        step_for(cell, 1)
+        assert cell.snapshot.activity == "at rest"

@@ -1,10 +1,12 @@
 import threading
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 from taskprog import Recording, TaskprogError
-from taskprog.sensors import Clock, PushSource, Replay, SimulatedClock
+from taskprog.live import simulated_cell
+from taskprog.sensors import Clock, Frame, Kinect, PushSource, Replay, SimulatedClock, Source
 
 TIMES = 50 + np.r_[np.arange(10), np.arange(12, 22)] / 10
 RECORDING = Recording(np.arange(20.0)[:, None, None] * np.ones(3), TIMES, ["Head"], spans=[(2, 8), (12, 18)])
@@ -104,3 +106,61 @@ def test_frames_pushed_from_another_thread_all_arrive():
 def test_a_bad_frame_is_refused_where_it_is_pushed(pose, time):
     with pytest.raises(TaskprogError):
         PushSource(["Head"]).push(pose, time)
+
+
+class Camera(Source):
+    """A sensor written against the first release, whose stamps are wrong by `error(frame number)` seconds."""
+
+    def __init__(self, error):
+        super().__init__(["Head"])
+        self.error, self.count = error, 0
+
+    def _poll(self):
+        self.count += 1
+        return [Frame(self.clock() + self.error(self.count), np.ones((1, 3)))]
+
+
+BAD_STAMPS = {
+    f"{kind} {size:g}": lambda n, hit=hit, size=size: size if hit(n) else 0.0
+    for kind, hit in {"once": lambda n: n == 30, "for good": lambda n: n >= 30}.items()
+    for size in (0.5, -0.5, 0.9, -0.2, 3600, -3600)
+} | {"once 1e300": lambda n: 1e300 * (n == 30)}
+
+
+@pytest.mark.parametrize("pushed", [True, False], ids=["pushed", "polled"])
+@pytest.mark.parametrize("error", BAD_STAMPS.values(), ids=BAD_STAMPS)
+def test_frames_are_fresh_again_right_after_a_bad_stamp(error, pushed):
+    source, times = (PushSource(["Head"]) if pushed else Camera(error)).open(SimulatedClock()), []
+    for n in range(1, 90):
+        source.clock.sleep(1 / 30)
+        if pushed:
+            source.push([[0, 1, 2]], 500 + n / 30 + error(n))
+        times += [frame.time for frame in source.read()]
+        assert -1e-6 <= source.clock() - times[-1] < 0.1 and source.state == "tracking"
+    assert np.diff(times).min() > 0
+
+
+def test_a_source_that_repeats_its_last_frame_is_no_sensor():
+    camera = Camera(lambda n: -camera.clock()).open(SimulatedClock())
+    assert len(list(camera.frames(1))) == 1 and camera.state == "no sensor"
+
+
+def test_sources_say_what_they_are():
+    sources = Camera(None), Replay(RECORDING), Kinect(), PushSource(["Head"], live=False, located=False, rate=2)
+    facts = [(source.live, source.located, source.rate and round(source.rate)) for source in sources]
+    assert facts == [(True, True, None), (False, True, 10), (True, True, 30), (False, False, 2)]
+
+
+def test_a_plain_owner_yields_to_the_next_and_cannot_touch_a_cells_source():
+    with closing(simulated_cell(clock=SimulatedClock())) as cell:
+        source, evicted = cell.source, []
+        first = source.claim(lambda: evicted.append(1))
+        second = source.claim(lambda: evicted.append(2))
+        cell.connect()
+        first.release()
+        second.release()
+        with pytest.raises(TaskprogError, match="connected cell"):
+            source.claim(print)
+        assert evicted == [1, 2] and source.is_open and not second.held
+    assert not source.is_open
+    source.claim(print).release()

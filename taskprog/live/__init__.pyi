@@ -5,5 +5,6 @@ from .loop import LoopTiming as LoopTiming
 from .place import RobotPlace as RobotPlace
 from .setup import Setup as Setup
 from .simulated import simulated_cell as simulated_cell
+from .snapshot import Activity as Activity
 from .snapshot import CellState as CellState
 from .snapshot import Snapshot as Snapshot

@@ -19,7 +19,7 @@ from .engine import Engine, FrameHook
 from .handover import Handover
 from .loop import Loop
 from .place import RobotPlace
-from .snapshot import CellState, Snapshot
+from .snapshot import Activity, CellState, Snapshot
 from .watcher import Watcher
 from ..modeling.library import TaskLibrary
 from ..pacing import POLICIES, AuxiliaryJob, Policy, Pull, ReadyPose
@@ -28,7 +28,6 @@ from ..sensors import Clock, SimulatedClock, Source
 
 # %% ../../nbs/live/10_cell.ipynb #6d32cc6d
 _T = TypeVar("_T")
-_READERS: weakref.WeakKeyDictionary[Source, weakref.ref[Loop]] = weakref.WeakKeyDictionary()
 
 
 class _Shared(Generic[_T]):
@@ -170,6 +169,9 @@ class Cell:
             handovers=tuple(engine.handovers.copy()),
             lesson=engine.lesson,
             timing=self._loop.timing,
+            activity=self._conductor.activity(arm, running=running, held=bool(self._supervisor.message))
+            if arm
+            else Activity.AT_REST,
         )
 
     def connect(self) -> Self:
@@ -180,9 +182,7 @@ class Cell:
         loop.cleanup.callback(weakref.finalize(self, loop.close).detach)
         try:
             self.arm.claim(loop.close)
-            if (reader := _READERS.get(self.source)) and (other := reader()):
-                other.close()
-            _READERS[self.source] = weakref.ref(loop)
+            loop.cleanup.callback(self.source.claim(loop.close, firm=True).release)
             self.arm.speed = self._speed
             self._engine.open(self._path, self._log, loop.cleanup)
         except BaseException:

@@ -14,6 +14,7 @@ import numpy as np
 from ..errors import TaskprogError
 from .handover import Handover
 from .idle import REACH
+from .snapshot import Activity
 from .watcher import Watcher
 from ..pacing import AuxiliaryJob, Policy, Pull, ReadyPose, Situation
 from ..robot import STAGING, Arm, ArmState
@@ -167,6 +168,21 @@ class Conductor:
         for trigger in self.poses:
             trigger.reset(inside=True)
         return handover
+
+    def activity(self, state: ArmState, *, running: bool, held: bool) -> Activity:
+        """What the arm is doing."""
+        if not running:
+            return Activity.AT_REST if state.at_rest or not state.velocities.any() else Activity.MOVING
+        if state.phase in ("offering", "releasing"):
+            return Activity.OFFERING if state.at_handover else Activity.LETTING_GO
+        if held:
+            return Activity.HELD
+        if self._job_pose is not None:
+            return Activity.OTHER_WORK
+        if state.position > STAGING + 1e-6:
+            return Activity.APPROACHING
+        waits = state.at_rest and state.holding and self.cycle.number and self.cycle.ready is None
+        return Activity.WAITING_CLEAR if waits else Activity.FETCHING
 
     def _time_to_go(self, state: ArmState) -> float:
         """The arm waits for most of a cycle, and all that while the answer stays the same."""

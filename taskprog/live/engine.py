@@ -22,7 +22,7 @@ from .supervisor import HOLD_AFTER, Supervisor
 from ..modeling.library import Lesson
 from ..motion.arrays import Floats
 from ..robot import Path, SimulatedArm
-from ..sensors import Clock, Frame, Replay, Source
+from ..sensors import Clock, Frame, Source
 
 # %% ../../nbs/live/09_engine.ipynb #0a502dca
 FrameHook = Callable[[Floats, float], object]
@@ -46,13 +46,13 @@ class Engine:
         self.pose = self._nobody = np.full((len(source.joints), 3), np.nan)
         self._gate_open, self._taken, self._stepped = False, 0, 0.0
         self._target: float | None = None
-        conductor.takes = isinstance(self.arm, SimulatedArm) or not isinstance(source, Replay)
+        conductor.takes = isinstance(self.arm, SimulatedArm) or source.live
 
     def open(self, path: Path, log: str | os.PathLike[str] | None, cleanup: ExitStack) -> None:
         """Open the devices and the log, and leave in `cleanup` all that undoes this. The arm is closed first."""
         self.watcher.warm_up()
         cleanup.callback(self._finish)
-        cleanup.enter_context(self.source.open(self.clock))
+        self.source.open(self.clock)
         cleanup.enter_context(self.arm)
         self.arm.stop("Not enabled yet.")
         self.arm.settle()

@@ -9,7 +9,6 @@ __all__ = ['Worker', 'Kinect']
 import math
 import time
 from collections.abc import Mapping
-from typing import ClassVar
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from .kinect_libraries import KINECT_LIBRARIES, Sensor, open_sensor
 from .source import Frame, Source
 
 # %% ../../nbs/sensors/11_kinect.ipynb #44d554aa
-_NEAR = 0.75  # metres
+_NEAR = 0.75  # metres from the worker's place within which a new id may be theirs
 _HABIT = 300  # frames over which the usual place is averaged: ten seconds
 
 
@@ -60,7 +59,8 @@ class Kinect(Source):
     to `timeout` seconds for a frame.
     """
 
-    _holder: ClassVar["Kinect | None"] = None
+    rate = 30.0
+    _hardware = "Kinect"  # a computer has one
 
     def __init__(self, library: str | None = None, *, timeout: float = 8.0) -> None:
         super().__init__(KINECT_JOINTS)
@@ -78,15 +78,13 @@ class Kinect(Source):
         self._worker = Worker()
 
     def _open(self) -> None:
-        if Kinect._holder:  # a computer has one sensor, and a notebook cell may be run twice
-            Kinect._holder.close()
         self._sensor = open_sensor(self.library)
         try:
             self._wait_for_frame()
         except BaseException:
             self._sensor.close()
             raise
-        Kinect._holder, self._worker, self._offset = self, Worker(), math.inf
+        self._worker, self._offset = Worker(), math.inf
 
     def _wait_for_frame(self) -> None:
         deadline = time.monotonic() + self.timeout

@@ -18,12 +18,26 @@ from ..motion.joints import canonical
 from .source import Frame, Source
 
 # %% ../../nbs/sensors/03_push.ipynb #1e43f23d
-class PushSource(Source):
-    """Frames that your own code supplies, from any thread, for the named `joints`."""
+_KEPT = 1000  # frames that wait to be read
+_SILENCE = 0.25  # seconds without a push after which the delay is measured afresh
+_DRIFT = 1e-3  # seconds by which the delay may grow in each second
 
-    def __init__(self, joints: Sequence[str]) -> None:
+
+class PushSource(Source):
+    """Frames that your own code supplies, from any thread, for the named `joints`.
+
+    Say `live=False` if they come from a file or a simulation, `located=False` if they are centred on the body, and
+    give the `rate` in frames a second if it is under 10.
+    """
+
+    def __init__(
+        self, joints: Sequence[str], *, live: bool = True, located: bool = True, rate: float | None = None
+    ) -> None:
+        if rate is not None and not 0 < rate < math.inf:
+            raise TaskprogError(f"The rate is {rate}; give a positive number of frames a second, or leave it out.")
         super().__init__([canonical(name) for name in joints])
-        self._queue: deque[Frame] = deque(maxlen=1000)
+        self.live, self.located, self.rate = live, located, rate
+        self._queue: deque[Frame] = deque(maxlen=_KEPT)
         self._offset, self._pushed_at, self._stamp = 0.0, -math.inf, -math.inf
 
     def push(self, pose: ArrayLike | None, time: float | None = None) -> None:
@@ -43,10 +57,10 @@ class PushSource(Source):
             raise TaskprogError(f"The frame's time is {time}; give seconds, or leave it out.")
         now = self.clock()
         silence, delay = now - self._pushed_at, now - time
-        afresh = silence > 0.25 or time < self._stamp - 1.0
-        self._offset = delay if afresh else min(self._offset + silence / 1000, delay)
+        afresh = silence > _SILENCE or time <= self._stamp
+        self._offset = delay if afresh else min(self._offset + silence * _DRIFT, delay)
         self._pushed_at, self._stamp = now, time
-        return time + self._offset
+        return now - (delay - self._offset)
 
     def _open(self) -> None:
         self._queue.clear()

@@ -19,6 +19,8 @@ class Replay(Source):
     With `wait`, the person stands still before and after each marked cycle until `hand_over` is called.
     """
 
+    live = False
+
     def __init__(self, recording: Recording, *, wait: bool = False, loop: bool = False) -> None:
         if len(recording) < 2:
             raise TaskprogError(f"The recording has {len(recording)} frames; a replay needs at least 2.")
@@ -28,6 +30,7 @@ class Replay(Source):
         self.recording, self.wait, self.loop = recording, wait, loop
         self._spans: list[list[int]] = recording.spans.tolist() if wait else [[0, len(recording)]]
         self._period = float(np.median(np.diff(recording.times)))
+        self.rate = 1 / self._period
         self._open()
 
     @property
