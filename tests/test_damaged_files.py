@@ -8,8 +8,7 @@ import pytest
 from recorders import TRUTH, bvh, headerless, long, wide, write_c3d
 
 import taskprog as tp
-from taskprog.motion import recording as limits
-from taskprog.motion import sheets
+from taskprog.motion import limits, sheets
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:No analog data", "ignore:Importing PyGLM")
 ARM = slice(8, 12)

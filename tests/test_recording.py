@@ -111,7 +111,7 @@ def test_a_version_1_archive_opens():
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"version": 2}, "version 2.*Upgrade"), ({"joints": np.array(JOINTS, dtype=object)}, "pickled")],
+    [({"version": 3}, "version 3.*Upgrade"), ({"joints": np.array(JOINTS, dtype=object)}, "pickled")],
 )
 def test_a_newer_or_pickled_archive_is_refused(tmp_path, change, cause):
     with np.load(VERSION_1) as arrays:

@@ -6,6 +6,7 @@
 __all__ = ['app', 'main']
 
 # %% ../../nbs/cli/99_main.ipynb #e2464d3d
+import io
 import sys
 
 import typer
@@ -16,7 +17,7 @@ from .doctor import doctor
 from .evaluation import evaluate
 from .lab import lab
 from .library import learn, track
-from .reading import info
+from .reading import convert, info
 from .study import report, simulate
 from ..errors import TaskprogError
 
@@ -27,12 +28,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (demo, lab, info, learn, track, evaluate, record, run, simulate, report, doctor):
+for _command in (demo, lab, info, convert, learn, track, evaluate, record, run, simulate, report, doctor):
     app.command(context_settings={"ignore_unknown_options": _command is lab})(_command)
 
 # %% ../../nbs/cli/99_main.ipynb #207238cd
 def main() -> None:
     """Run the command line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
     except typer.Abort:

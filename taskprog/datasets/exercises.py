@@ -20,7 +20,7 @@ from scipy.spatial.transform import Rotation
 
 from ..errors import TaskprogError
 from ..motion.arrays import Floats
-from ..motion.mocap import forward_kinematics
+from ..motion.makers.mocap import forward_kinematics
 from ..motion.recording import Recording
 
 # %% ../../nbs/datasets/04_exercises.ipynb #fc159980
