@@ -8,3 +8,7 @@ __all__ = ['TaskprogError']
 # %% ../nbs/00_errors.ipynb #efd29e60
 class TaskprogError(Exception):
     """A mistake that the user can mend. The message names the bad value and the remedy."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        return [f"{type(self).__name__}: {self}", *getattr(self, "__notes__", ())]

@@ -150,6 +150,7 @@ function render({ model, el }) {
   if (model.get("interactive")) {
     canvas.onpointermove = move;
     canvas.onpointerdown = (event) => {
+      if (event.button !== 0) return;
       document.activeElement.blur(); // What was being typed belongs to the cursor's old place.
       canvas.setPointerCapture(event.pointerId);
       drag = { handle: handleAt(event.offsetX), from: event.offsetX };

@@ -18,8 +18,10 @@ function render({ model, el }) {
       className: "jupyter-button",
       textContent: direction < 0 ? "−" : "+",
       ariaLabel: `Jog joint ${joint + 1} ${direction < 0 ? "down" : "up"}`,
-      onpointerdown: () => {
+      onpointerdown: (event) => {
         release();
+        // Only a plain press jogs. A menu would swallow the release, and on a Mac Control-click opens one.
+        if (event.button !== 0 || event.ctrlKey || event.target.disabled) return;
         jog();
         timer = setInterval(jog, REPEAT);
       },
@@ -27,6 +29,7 @@ function render({ model, el }) {
       onpointerleave: release,
       onpointercancel: release,
       onblur: release,
+      oncontextmenu: release,
     });
   }
 

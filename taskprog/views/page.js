@@ -1,60 +1,154 @@
-// A view's line to its page: answers the kernel's pings, passes on keys, and keeps a Stop button on the screen.
+// A view's line to Python: answers pings, says when the picture is old, passes on keys, and keeps Stop on the screen.
 
-function render({ model, el }) {
-  const listening = new AbortController();
-  const listen = (target, type, handler) =>
-    target.addEventListener(type, handler, { signal: listening.signal, capture: true });
-  const view = (event) => el.parentElement?.contains(event.target);
-  let inside = false;
+const STALE = 2000; // Milliseconds without an awaited word from Python, after which the picture counts as old.
+const WIDGET = "application/vnd.jupyter.widget-view+json";
+const FIELDS = "input, select, textarea, [contenteditable=true]";
+const TYPED = "input[type=text], input[type=number], textarea, [contenteditable=true]";
+
+/** Echoes pings, and greys the view under a warning while Python owes it a word. Returns a function that asks for one. */
+function watchKernel({ model, el, view, ended, send, signal }) {
+  let owed = model.get("live") ? performance.now() : Infinity; // since when
+  let asked = 0;
+  const warning = Object.assign(el.appendChild(document.createElement("div")), { className: "tp-old", role: "alert" });
+
+  function check() {
+    const silence = performance.now() - owed;
+    const old = ended() || silence > STALE;
+    view()?.classList.toggle("tp-stale", old);
+    warning.hidden = !old;
+    if (ended()) warning.textContent = "Not live: the kernel was restarted. Run this cell again.";
+    else if (old) {
+      const seconds = Math.round(silence / 1000);
+      warning.textContent = `Not live: no news from Python for ${seconds} s. The kernel is busy, gone or out of reach.`;
+      if (performance.now() - asked > STALE) ask("hello");
+    }
+  }
+  function ask(event) {
+    asked = performance.now();
+    owed = Math.min(owed, asked);
+    send({ event });
+  }
 
   // Messages, unlike timers, are not slowed down in a background tab.
-  model.on("msg:custom", ({ ping }) => model.send({ event: "echo", ping }));
-  listen(window, "pagehide", () => model.send({ event: "gone" }));
-  listen(window, "pointerover", (event) => {
-    if (view(event) && !inside) model.send({ event: "shown" });
-    inside = view(event);
+  model.on("msg:custom", ({ ping, age }) => {
+    send({ event: "echo", ping });
+    owed = model.get("live") ? performance.now() - 1000 * age : Infinity;
+    check();
+  });
+  const timer = setInterval(check, STALE / 4);
+  signal.addEventListener("abort", () => clearInterval(timer));
+  check();
+  return ask;
+}
+
+/** Gives the view its hotkeys, keeps plain keys from JupyterLab's commands, and lets a double click act once. */
+function takeInput({ model, view, send, listen }) {
+  const inside = (event) => view()?.contains(event.target);
+
+  listen("click", (event) => {
+    if (!inside(event)) return;
+    if (event.detail > 1 && event.target.closest(".widget-button:not(.tp-repeat, .tp-stop)")) event.stopPropagation();
+    if (!model.get("hotkeys").length || event.target.closest(FIELDS)) return;
+    // The view takes the keyboard, since the button that was clicked may be about to be disabled.
+    view().tabIndex = -1;
+    view().focus({ preventScroll: true });
   });
 
-  // A click anywhere in the view gives it the keyboard, even on a button that is about to be disabled.
-  listen(window, "click", (event) => {
-    if (!view(event) || !model.get("hotkeys").length || event.target.matches("input, select")) return;
-    el.parentElement.tabIndex = -1;
-    el.parentElement.focus({ preventScroll: true });
-  });
-  listen(window, "keydown", (event) => {
-    const key = event.key.toLowerCase();
-    const typing = event.target.matches("input[type=text], input[type=number]") && key !== "escape";
-    if (!view(event) || typing || event.ctrlKey || event.metaKey || !model.get("hotkeys").includes(key)) return;
+  listen("keydown", (event) => {
+    const key = event.key?.toLowerCase();
+    // Escape stops an enabled arm from anywhere, with any modifier, and goes on to do its usual job as well.
+    if (key === "escape" && model.get("armed")) return send({ event: "key", key });
+    if (!inside(event) || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (key?.length === 1) event.stopPropagation();
+    if (!model.get("hotkeys").includes(key) || (event.target.closest(TYPED) && key !== "escape")) return;
     event.preventDefault();
-    event.stopPropagation();
-    if (!event.repeat) model.send({ event: "key", key });
+    if (!event.repeat) send({ event: "key", key });
   });
+}
 
-  // When scrolling or another tab hides the view's own Stop, this one lies over the whole of JupyterLab.
+/** While the arm is enabled and scrolling or another tab hides the view's own Stop, lays one over all of JupyterLab. */
+function floatStop({ model, view, ended, send, signal }) {
   const stop = Object.assign(document.createElement("button"), {
     className: "tp-floating-stop",
     textContent: "Stop the arm",
   });
-  stop.onpointerdown = stop.onclick = () => model.send({ event: "key", key: "escape" });
+  stop.onpointerdown = stop.onclick = () => send({ event: "key", key: "escape" });
   const sight = new IntersectionObserver((changes) => (stop.hidden = changes.at(-1).intersectionRatio > 0.9), {
     threshold: 0.9,
   });
   function float() {
-    if (!model.get("armed")) return stop.remove();
+    if (!model.get("armed") || ended()) return stop.remove();
     document.body.append(stop);
-    const own = el.parentElement?.querySelector(".tp-stop");
+    const own = view()?.querySelector(".tp-stop");
     if (own) sight.observe(own);
   }
   model.on("change:armed", float);
+  model.on("comm_live_update", () => setTimeout(float));
+  signal.addEventListener("abort", () => (sight.disconnect(), stop.remove()));
   float();
+}
 
-  model.send({ event: "shown" });
+let rendered = false;
+
+// When a notebook is opened again, JupyterLab waits two seconds for an output's model. One that comes in just then is
+// reported as "model not found", and is never looked for again. So the model, once it is here, asks for another try.
+function initialize({ model }) {
+  let looks = 10;
+  const timer = setInterval(() => {
+    if (rendered || !looks--) return clearInterval(timer);
+    [...(model.widget_manager?.context?.model.cells ?? [])].forEach(({ outputs }, index) => {
+      const shown = document.querySelectorAll(`.jp-Cell[data-windowed-list-index="${index}"] .jp-OutputArea-output`);
+      if (![...shown].some((node) => node.textContent.endsWith("model not found"))) return;
+      for (let i = 0; i < outputs?.length; i++) {
+        if (outputs.get(i).data[WIDGET]?.model_id === model.get("root")) outputs.get(i).setData({});
+      }
+    });
+  }, 1000);
+}
+
+function render({ model, el }) {
+  rendered = true;
+  const life = new AbortController();
+  const signal = life.signal;
+  const page = Math.random(); // Tells this copy of the view from one in another tab.
+  let left = false;
+  function send(message) {
+    if (left) return;
+    try {
+      model.send({ ...message, page });
+    } catch {
+      // The line is down. The view says so, and an arm stops by itself.
+    }
+  }
+  function leave() {
+    send({ event: "gone" });
+    left = true;
+  }
+  const listen = (type, handler) => window.addEventListener(type, handler, { signal, capture: true });
+  const view = () => el.parentElement;
+  const ended = () => view()?.classList.contains("jupyter-widgets-disconnected");
+  const parts = { model, el, view, ended, send, listen, signal };
+
+  // Closing the notebook's tab ends its session, then cuts the line, and only then removes the view.
+  const session = model.widget_manager?.context?.sessionContext;
+  session?.disposed.connect(leave);
+  listen("pagehide", leave);
+  const ask = watchKernel(parts);
+  takeInput(parts);
+  floatStop(parts);
+
+  let inside = false;
+  listen("pointerover", (event) => {
+    const was = inside;
+    inside = view()?.contains(event.target);
+    if (inside && !was) ask("shown");
+  });
+  ask("shown");
   return () => {
-    listening.abort();
-    sight.disconnect();
-    stop.remove();
-    model.send({ event: "gone" });
+    leave();
+    session?.disposed.disconnect(leave);
+    life.abort();
   };
 }
 
-export default { render };
+export default { initialize, render };

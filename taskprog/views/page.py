@@ -6,6 +6,7 @@
 __all__ = ['PING', 'LIVE', 'Page']
 
 # %% ../../nbs/views/03_page.ipynb #28da5825
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -17,7 +18,7 @@ import traitlets
 from .canvas import asset
 
 # %% ../../nbs/views/03_page.ipynb #badfc948
-PING = 0.25
+PING = 0.25  # seconds between pings, and at most between frames
 LIVE = 60  # looks a second at live data: twice a sensor's rate, so that no frame falls between two looks
 
 
@@ -25,13 +26,15 @@ class Page(anywidget.AnyWidget):
     """The unseen part of a view: its style sheet, its keys and the test that its controls answer.
 
     With a `rate`, calls `on_frame` that many times a second while they answer, and `on_silence` when they cease to.
-    While `armed`, a Stop button floats over the page and acts as the Escape key.
+    While `armed`, the Escape key is heard anywhere on the page, and a Stop button that acts as that key floats over it.
     """
 
     _esm = asset("page.js")
     _css = asset("layout.css", "text.css", "controls.css")
     hotkeys = traitlets.List(traitlets.Unicode()).tag(sync=True)
     armed = traitlets.Bool().tag(sync=True)
+    live = traitlets.Bool().tag(sync=True)
+    root = traitlets.Unicode().tag(sync=True)  # the model that the notebook's output names
 
     def __init__(
         self,
@@ -43,12 +46,14 @@ class Page(anywidget.AnyWidget):
         on_frame: Callable[[], object],
         on_silence: Callable[[], object],
     ) -> None:
-        super().__init__(hotkeys=list(keys))
+        super().__init__(hotkeys=list(keys), live=bool(rate))
         self.add_class("tp-page")
-        self.gone = False  # whether the page said that it was closing, and did not just fall silent
+        self.gone = False  # whether the last page said that it was closing, and did not just fall silent
+        self.delay = math.inf  # seconds that the quickest round trip to the present pages took
         self._rate, self._patience, self._keys = rate, patience, keys
         self._on_shown, self._on_frame, self._on_silence = on_shown, on_frame, on_silence
-        self._echoed = -float("inf")
+        self._echoes: dict[object, float] = {}  # the latest time that each copy of the view has echoed
+        self._pinged = self._drawn = time.monotonic()
         self._silent = threading.Event()
         self._silent.set()
         self._threads: list[threading.Thread] = []
@@ -57,43 +62,60 @@ class Page(anywidget.AnyWidget):
     @property
     def answering(self) -> bool:
         "Whether a click would reach Python within `patience` seconds."
-        return time.monotonic() - self._echoed < self._patience
+        return self._unheard < self._patience
+
+    @property
+    def _unheard(self) -> float:
+        return time.monotonic() - max(self._echoes.copy().values(), default=-math.inf)
 
     def halt(self) -> None:
         "Stop listening, and end the threads."
         self.on_msg(self._received, remove=True)
-        self._fall_silent()
+        self._echoes.clear()
+        self._silent.set()
         for thread in self._threads:
             thread.join()
 
-    def _fall_silent(self) -> None:
-        self._echoed = -float("inf")
-        self._silent.set()
-
     def _received(self, _: object, message: dict[str, Any], _buffers: object) -> None:
+        copy = message.get("page")
         match message["event"]:
             case "key":
                 self._keys[message["key"]]()
             case "shown":
                 self._on_shown()
-                self._ping()
+                self._reply()
+            case "hello":
+                self._reply()
             case "gone":
-                self.gone = True
-                self._fall_silent()
-                self._ping()  # The view may be open in a second place.
-            case "echo":
-                self._echoed = max(self._echoed, message["ping"])
-                if self._silent.is_set():
-                    self._resume()
+                self._echoes.pop(copy, None)
+                if not self.answering:
+                    self.gone, self.delay = True, math.inf
+                    self._silent.set()
+            case "echo" if self._rate:
+                self._echoed(copy, message["ping"])
+
+    def _echoed(self, copy: object, ping: float) -> None:
+        self._echoes[copy] = max(self._echoes.get(copy, ping), ping)
+        self.delay = min(self.delay, time.monotonic() - ping)
+        if self._silent.is_set() and self.answering:
+            self._resume()
+        elif self._silent.is_set() and ping == self._pinged:
+            self._reply()
+
+    def _reply(self) -> None:
+        if self._rate and self._silent.is_set():
+            self._draw()
+        self._ping()
 
     def _ping(self) -> None:
-        if self._rate:
-            self.send({"ping": time.monotonic()})
+        self._pinged = now = time.monotonic()
+        self.send({"ping": now, "age": now - self._drawn})
+
+    def _draw(self) -> None:
+        self._on_frame()
+        self._drawn = time.monotonic()
 
     def _resume(self) -> None:
-        if not self.answering:
-            self._ping()
-            return
         self._silent, self.gone = threading.Event(), False
         self._threads = [
             threading.Thread(target=loop, args=[self._silent], name="taskprog view", daemon=True)
@@ -114,6 +136,6 @@ class Page(anywidget.AnyWidget):
     def _animate(self, silent: threading.Event) -> None:
         due = time.monotonic()
         while not silent.wait(due - time.monotonic()):
-            if time.monotonic() - self._echoed < 2 * PING:
-                self._on_frame()
+            if self._unheard < self.delay + 2 * PING or time.monotonic() - self._drawn >= PING:
+                self._draw()
             due = max(due + 1 / self._rate, time.monotonic())

@@ -2,6 +2,7 @@
 // canvas.py puts this file in front of chart.js or stage.js, since a widget loads a single module.
 
 const FONT = "11px system-ui, sans-serif";
+const FRESH = 70; // Milliseconds for which a scene may wait its turn. After that it is dropped for a newer one.
 
 /** The float32 values that Python sent as bytes. */
 function floats(view) {
@@ -79,7 +80,8 @@ function surface(model, el, paint) {
 
   function draw() {
     pending = 0;
-    const scene = waiting.shift() ?? model.get("scene");
+    waiting = waiting.filter(({ came }) => performance.now() - came < FRESH);
+    const scene = waiting.shift()?.scene ?? model.get("scene");
     if (waiting.length) redraw();
     const { clientWidth: width, clientHeight: height } = canvas;
     if (!width) return;
@@ -104,7 +106,7 @@ function surface(model, el, paint) {
   resized.observe(canvas);
   themed.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
   model.on("change:scene", () => {
-    waiting = [...waiting.slice(-2), model.get("scene")];
+    waiting = [...waiting.slice(-2), { scene: model.get("scene"), came: performance.now() }];
     redraw();
   });
   const dispose = () => [resized, themed].forEach((observer) => observer.disconnect());

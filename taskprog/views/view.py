@@ -26,9 +26,10 @@ class Controls:
     def __init__(self) -> None:
         self.on_page = False
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="taskprog view")
-        self._notice = styled(text(), "grow")
-        self._if_yes: Callable[[], object] = lambda: None
-        self._yes = self.button("Yes", lambda: self._if_yes(), look="primary")
+        self._notice = text()
+        self._if_yes: Callable[[], object] | None = None
+        self._yes = styled(widgets.Button(description="Yes"), "primary")
+        self._yes.on_click(self.guarded(self._agree))
         self._no = self.button("Cancel", lambda: None)
         self.notices = styled(row(self._notice, self._yes, self._no), "notices")
         self.say("")
@@ -40,16 +41,22 @@ class Controls:
 
     def say(self, words: str, tone: str = "good") -> None:
         "Show a line in the tone 'good', 'warn' or 'bad', in place of the last. No words hide it."
-        self._notice.value = span(words, look=f"notice {tone}")
+        self._notice.value, self._if_yes = span(words, look=f"notice {tone}"), None
         show(self.notices, bool(words))
         show(self._yes, False)
-        show(self._no, False)
+        self._no.description = "Dismiss"
 
     def ask(self, question: str, yes: str, action: Callable[[], object]) -> None:
+        "Offer to call `action`, once. Any other button or message withdraws the offer."
         self.say(question, "warn")
         self._if_yes, self._yes.description = action, yes
         show(self._yes, True)
-        show(self._no, True)
+        self._no.description = "Cancel"
+
+    def _agree(self, _: object) -> None:
+        if action := self._if_yes:
+            self.say("")
+            action()
 
     def save_as(self, name: str, write: Callable[[Path], object]) -> None:
         "Call `write` with the path that the user typed, asking first if there is a file there."
@@ -142,6 +149,7 @@ class View:
         self._title = text(title, look="name")
         self._unshown: tuple[widgets.Widget, ...] = ()  # parts that may be missing from the layout
         self.widget = styled(column(), "view")
+        self._page.root = self.widget.model_id
 
     def close(self) -> None:
         "End the view's threads, free its devices and remove it from the page."
@@ -179,5 +187,5 @@ class View:
         "Let go of threads and devices."
 
     def _lay_out(self, *body: widgets.Widget, header: tuple[widgets.Widget, ...] = ()) -> None:
-        self.widget.children = (self._page, row(self._title, *header), self._ui.notices, *body)
+        self.widget.children = (self._page, row(self._title, *header), *body, self._ui.notices)
         hear_while_busy(self.widget)
