@@ -7,29 +7,72 @@ __all__ = ['replacing']
 
 # %% ../../nbs/motion/02_atomic.ipynb #f0f3221a
 import os
+import stat
+import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import TaskprogError
 
+if sys.platform != "win32":
+    import fcntl
+
+# %% ../../nbs/motion/02_atomic.ipynb #448db781
+_PARTS = f".{'[0-9a-f]' * 32}.part"  # the pattern of a part's name
+
+
+def _sweep(folder: Path) -> None:
+    """Delete the parts that killed saves have left."""
+    for part in filter(Path.is_file, folder.glob(_PARTS)):
+        with suppress(OSError):
+            if sys.platform == "win32":
+                part.unlink()
+            else:
+                with part.open("rb") as file:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    part.unlink()
+
+
+def _new_part(folder: Path, old: os.stat_result | None) -> tuple[Path, BinaryIO]:
+    """An empty, locked file with the permissions of the `old` one."""
+    part, mode = folder / f".{uuid.uuid4().hex}.part", 0o666 if old is None else 0o600
+    file = open(part, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
+    if sys.platform != "win32":
+        with suppress(OSError):  # Not every file system has locks, owners or modes.
+            fcntl.flock(file, fcntl.LOCK_EX)
+        if old is not None:
+            with suppress(OSError):
+                os.fchown(file.fileno(), old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+            with suppress(OSError):
+                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+    if part.exists():
+        return part, file
+    file.close()  # Another save swept it away before it was locked.
+    return _new_part(folder, old)
+
 # %% ../../nbs/motion/02_atomic.ipynb #4e7036af
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` once the block has ended without an error."""
-    target = Path(path).resolve()
-    part = target.parent / f".{uuid.uuid4().hex}.part"
     try:
-        file = part.open("xb")
+        target = Path(os.path.realpath(path))
+        old = target.stat() if target.exists() else None
+        if old is not None and not stat.S_ISREG(old.st_mode):
+            raise TaskprogError(f"Cannot write {path}: it is a folder or a device. Give the name of a file.")
+        _sweep(target.parent)
+        part, file = _new_part(target.parent, old)
         try:
             with file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            part.replace(target)
+                if sys.platform == "win32":
+                    file.close()
+                part.replace(target)
         finally:
             part.unlink(missing_ok=True)
     except OSError as error:
-        raise TaskprogError(f"Cannot write {path}: {error.strerror}. Choose another name or folder.") from error
+        raise TaskprogError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
