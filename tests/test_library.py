@@ -131,8 +131,8 @@ def rewritten(path, **changes):
 
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
-    with pytest.raises(tp.TaskprogError, match=r"format version 2, from a newer taskprog.*Upgrade"):
-        tp.TaskLibrary.load(rewritten(tmp_path / "new.taskprog", format=2))
+    with pytest.raises(tp.TaskprogError, match=r"format version 3, from a newer taskprog.*Upgrade"):
+        tp.TaskLibrary.load(rewritten(tmp_path / "new.taskprog", format=3))
 
 
 @pytest.mark.parametrize("key", ["format", "method", "threshold", "joints", "midpoint", "clusters", "recent", "tasks"])
@@ -177,3 +177,54 @@ def test_a_killed_save_leaves_the_old_file_whole(library, tmp_path):
     )
     assert subprocess.run([sys.executable, "-c", program, path], check=False).returncode == 9
     assert counts(tp.TaskLibrary.load(path)) == counts(library)
+
+
+def test_a_name_that_breaks_a_line_is_refused(tmp_path):
+    with zipfile.ZipFile(VERSION_1) as archive:
+        tasks = json.loads(archive.read("library.json"))["tasks"]
+    tasks[0]["name"] = "a\r=1+1"
+    with pytest.raises(tp.TaskprogError, match="a name is one printable line"):
+        tp.TaskLibrary.load(rewritten(tmp_path / "odd.taskprog", tasks=tasks, recent=[]))
+
+
+def places(value):
+    """Each (container, key) in parsed JSON."""
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_fuzzed_index_gives_an_error_or_a_library_that_saves(tmp_path, version):
+    odd = ["NaN", "Infinity", "1" + "0" * 400, "-1", "0", "1e300", "true", "null", '""', '"a\\r=1"', '"\\ud800"', "[]"]
+    odd += ["{}", "[" * 5000 + "]" * 5000, "2147483648", "1.5", '"task 1"']
+    rng, path, refused = np.random.default_rng(version), tmp_path / "odd.taskprog", 0
+    with zipfile.ZipFile(VERSION_1.with_stem(f"library-v{version}")) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    for _ in range(300):
+        index = json.loads(members["library.json"])
+        container, key = (found := list(places(index)))[rng.integers(len(found))]
+        container[key] = "HERE"
+        with zipfile.ZipFile(path, "w") as archive:
+            text = json.dumps(index).replace('"HERE"', odd[rng.integers(len(odd))])
+            for name, data in (members | {"library.json": text}).items():
+                archive.writestr(name, data)
+        try:
+            library = tp.TaskLibrary.load(path)
+        except tp.TaskprogError as error:
+            refused += 1
+            assert str(error).isprintable()
+            continue
+        library.save(path)
+        assert counts(tp.TaskLibrary.load(path)) == counts(library)
+    assert 200 < refused < 300
+
+
+def test_odd_names_that_could_always_be_saved_still_open(cycles, tmp_path):
+    joints = ["a\nb", "\ud800", "x" * 300]
+    library = tp.TaskLibrary(midpoint=[0, 1e300, 0], threshold=1e-300)
+    for name in (" padded ", "\u200b", "é" * 200, "\U000e0fff"):
+        library.learn(tp.Recording(cycles[0].positions[:, 9:12], cycles[0].times, joints), name)
+    library.save(tmp_path / "odd.taskprog")
+    loaded = tp.TaskLibrary.load(tmp_path / "odd.taskprog")
+    assert (list(loaded.joints), counts(loaded)) == (joints, counts(library))

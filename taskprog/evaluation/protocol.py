@@ -19,7 +19,8 @@ from ..errors import TaskprogError
 from .baselines import OpenEndDtw
 from .results import KEYS, MEASURES, Evaluation
 from .trials import Recordings, Trial, gather_people, inter_user, intra_user, shuffled
-from ..modeling.library import TaskLibrary, check_whole
+from ..modeling.contents import check_whole
+from ..modeling.library import TaskLibrary
 from ..modeling.threshold import Calibration, fit_threshold
 from ..motion.recording import Recording
 from ..tracking.tracker import Tracker
