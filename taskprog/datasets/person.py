@@ -7,13 +7,14 @@ __all__ = ['SyntheticRecording', 'SyntheticPerson']
 
 # %% ../../nbs/datasets/02_person.ipynb #e790d0f8
 from collections.abc import Mapping, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .body import CONTROLS, STANDING, skeleton
+from .gearbox import GEARBOX, route
 from .scripts import KITCHEN, MAILROOM, READY, Step
 from ..errors import TaskprogError
 from ..motion.arrays import Floats
@@ -37,7 +38,9 @@ class SyntheticRecording(Recording):
         return cycle
 
 # %% ../../nbs/datasets/02_person.ipynb #f08b569f
-_SCRIPTS = MAILROOM | KITCHEN
+_SHORT = MAILROOM | KITCHEN
+_LONG = {"gearbox": tuple(step for stage in GEARBOX for step in stage.steps)}
+_SCRIPTS = _SHORT | _LONG
 _CAMERA = np.array([0.0, 1.0, 2.2])  # in the workplace: a metre up, facing the person
 _TO_CAMERA = np.array([-1.0, 1.0, -1.0])
 _SPREAD = np.array([0.01] * 6 + [0.003, 0.015, 0.025, 0.03, 0.1])  # of each control, from one reach to the next
@@ -120,22 +123,32 @@ class SyntheticPerson:
         self._stance = rng.uniform(-0.04, 0.04, 3) * (1, 0, 1)
         habit = rng.normal(0, 1.5 * _SPREAD)
         self._habits = {
-            task: habit + rng.normal(0, _SPREAD, (len(steps), len(_SPREAD))) for task, steps in _SCRIPTS.items()
+            task: habit + rng.normal(0, _SPREAD, (len(steps), len(_SPREAD))) for task, steps in _SHORT.items()
         }
         self._reading = rng.normal(0, _SPREAD)
+        self._habits["gearbox"] = habit + rng.normal(0, _SPREAD, (len(_LONG["gearbox"]), len(_SPREAD)))
         handover = np.array(READY["left"])
         self._ready = _with(_with(STANDING, READY) + habit, {"left": (handover - self._stance) / self._size})
         self._controls = self._ready
         self.handover_point: Floats = (handover - _CAMERA) * _TO_CAMERA
         self.ready_pose: Floats = self._poses(self._ready[None])[0]
 
-    def perform(self, task: str) -> SyntheticRecording:
-        """The next cycle of `task`, from taking the object to being ready for another. Its times start at 0."""
+    def perform(self, task: str, *, skip: float = 0.0, redo: float = 0.0) -> SyntheticRecording:
+        """The next cycle of `task`, from taking the object to being ready for another. Its times start at 0.
+
+        In "gearbox", `skip` is the chance of leaving out each optional stage, and `redo` of doing one twice.
+        """
         if task not in _SCRIPTS:
             raise TaskprogError(f"There is no synthetic task {task!r}. Choose from {', '.join(_SCRIPTS)}.")
-        rng, steps = self._working, list(_SCRIPTS[task])
-        keys = self._keys(task)
+        for name, chance in ("skip", skip), ("redo", redo):
+            if not (isinstance(chance, Real) and 0 <= float(chance) <= 1):
+                raise TaskprogError(f"{name} is {chance!r}; give a number from 0 to 1.")
+        rng, script = self._working, _SCRIPTS[task]
+        order, stages = route(rng, skip, redo) if task in _LONG else (list(range(len(script))), [])
+        steps, keys = [script[i] for i in order], self._keys(task, order)
         usual = np.array([step.seconds for step in steps])
+        done = np.cumsum([0, *(step.seconds for step in script)])
+        before = done[order]
         seconds = usual * np.where(
             [step.thinking for step in steps],
             self._thinking * _factor(rng, 0.2),
@@ -144,15 +157,20 @@ class SyntheticPerson:
         if rng.random() < self._hesitation:
             at = int(rng.integers(1, len(steps)))
             steps.insert(at, Step(steps[at - 1].state, 0))
+            before = np.insert(before, at, before[at - 1] + usual[at - 1])
             usual, seconds = np.insert(usual, at, 0), np.insert(seconds, at, rng.uniform(1, 3))
+            stages = [(name, first + (first >= at)) for name, first in stages]
             keys = np.insert(keys, at, keys[at], axis=0)
         times = np.arange(round(seconds.sum() * self.rate) + 1) / self.rate
-        edges, done = np.r_[0, seconds.cumsum()], np.r_[0, usual.cumsum()]
+        edges = np.r_[0, seconds.cumsum()]
         edges = edges / edges[-1] * times[-1]
         poses = self._poses(_move(steps, edges, keys, times, rng))
-        states = np.array([step.state for step in steps])[np.searchsorted(edges[1:-1], times)]
+        now = np.searchsorted(edges[1:-1], times)
+        progress = (before[now] + usual[now] * ((times - edges[now]) / np.diff(edges)[now])) / done[-1]
         self._controls = keys[-1]
-        return self._sensed(poses, times, np.interp(times, edges, done / done[-1]), states, rng, task)
+        cycle = self._sensed(poses, times, progress, np.array([step.state for step in steps])[now], rng, task)
+        cycle.milestones = tuple((name, float(edges[first])) for name, first in stages)
+        return cycle
 
     def wait(self, seconds: float) -> SyntheticRecording:
         """Hold the ready pose for `seconds`, and for one frame at least. Its times start at 0."""
@@ -165,10 +183,10 @@ class SyntheticPerson:
             poses, np.arange(frames) / self.rate, np.ones(frames), np.full(frames, "idle"), self._waiting
         )
 
-    def _keys(self, task: str) -> Floats:
+    def _keys(self, task: str, order: Sequence[int]) -> Floats:
         """The controls now and after each step: the script's, with this person's habits and today's variation."""
         keys = [self._controls]
-        for step, habit in zip(_SCRIPTS[task][:-1], self._habits[task]):
+        for step, habit in ((_SCRIPTS[task][i], self._habits[task][i]) for i in order[:-1]):
             # Taking the object looks the same in every task, or it would give away which task follows.
             offset = (self._reading if step.state == "take" else habit) + self._working.normal(0, _SPREAD)
             aim = _with(STANDING, step.to) + offset
