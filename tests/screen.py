@@ -1,8 +1,11 @@
 """Works a view from the kernel's side as a user would: by the words on its controls."""
 
+import errno
 import html
+import os
 import re
 import time
+from pathlib import Path
 
 import ipywidgets as widgets
 
@@ -27,8 +30,8 @@ class Screen:
         self.view, self.answers = view, False
 
     def __getitem__(self, label):
-        """The control with this description or placeholder, or the canvas with this title."""
-        names = ("description", "placeholder", "title")
+        """The control with this description, placeholder or tooltip, or the canvas with this title."""
+        names = ("description", "placeholder", "title", "tooltip")
         return next(w for w in parts(self.view.widget) if label in [getattr(w, name, None) for name in names])
 
     @property
@@ -68,3 +71,19 @@ class Screen:
     def close_page(self):
         self.answers = False
         self.event("gone")
+
+
+class Disk:
+    """Makes the writes to some kinds of file fail, as a full disk would: `disk.full = {".npz"}`."""
+
+    def __init__(self, monkeypatch):
+        self.full = set()
+        monkeypatch.setattr(os, "replace", self._unless_full(os.replace))
+
+    def _unless_full(self, replace):
+        def checked(part, target):
+            if Path(target).suffix in self.full:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return replace(part, target)
+
+        return checked

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from screen import Screen
 
 from taskprog import TaskprogError
 from taskprog.intent import PatternClassifier, cut_windows, synthetic_dyads
@@ -54,3 +55,16 @@ def test_the_explorer_narrows_to_mistakes_and_nodes(model, windows):
         assert {"No window" in summary for summary in summaries} == {True, False}
     with pytest.raises(TaskprogError, match="as y"):
         IntentExplorer(model, windows)
+
+
+def test_the_verdict_comes_with_each_question_and_its_answer(model, windows):
+    screen = Screen(IntentExplorer(model, windows, windows.X[:, -1, 0] + windows.X[:, -1, 3]))
+    for number in (1, 40, 80):
+        screen["Window"].value = number
+        sentence = " ".join(screen.words.split("The tree says")[1].split())
+        node = model.tree_.nodes[0]
+        while node.pattern:
+            answer, sentence = sentence.split(f"“{node.question}?” ", 1)[1].split(" ", 1)
+            node = model.tree_.nodes[{"yes": node.yes, "no": node.no}[answer]]
+        assert sentence.startswith(".")
+        assert f"The tree says {node.verdict} " in screen.words

@@ -1,7 +1,11 @@
+import re
+import shutil
+from pathlib import Path
+
 import ipywidgets as widgets
 import numpy as np
 import pytest
-from screen import Screen
+from screen import Disk, Screen
 
 import taskprog as tp
 from taskprog.datasets import kitchen, mailroom
@@ -19,6 +23,12 @@ def taught():
 @pytest.fixture
 def library(taught):
     return taught.copy()
+
+
+@pytest.fixture
+def file(library, tmp_path):
+    library.save(tmp_path / "cell.taskprog")
+    return tmp_path / "cell.taskprog"
 
 
 def test_settings_change_the_clustering_but_not_the_library_until_apply(library):
@@ -52,9 +62,7 @@ def test_the_scrubber_ties_the_charts_to_the_pose(library):
     assert screen["States"].cursor != value
 
 
-def test_rename_merge_and_remove_reach_the_file_on_apply(library, tmp_path):
-    file = tmp_path / "cell.taskprog"
-    library.save(file)
+def test_rename_merge_and_remove_reach_the_file_on_apply(file):
     screen = Screen(Inspector(file))
     screen["new name"].value = "<i>$spam$</i>"
     screen.click("Rename")
@@ -69,9 +77,7 @@ def test_rename_merge_and_remove_reach_the_file_on_apply(library, tmp_path):
     assert {name: task.count for name, task in tp.TaskLibrary.load(file).tasks.items()} == {"<i>$spam$</i>": 4}
 
 
-def test_apply_keeps_what_was_taught_elsewhere_meanwhile(library, tmp_path):
-    file = tmp_path / "cell.taskprog"
-    library.save(file)
+def test_apply_keeps_what_was_taught_elsewhere_meanwhile(library, file):
     screen = Screen(Inspector(file))
     screen.click("Remove")
     library.learn(kitchen(tasks=["towel_wipe"]).cycles()[0], "wipe")
@@ -96,14 +102,109 @@ def test_removing_every_task_can_be_discarded(library):
     assert screen["Task"].options == ("junk", "normal", "priority")
 
 
-def test_an_example_that_lacks_a_hand_can_be_shown(library):
+def test_the_expected_path_is_the_same_for_every_example(library):
     cycle = mailroom(5, tasks=["junk"]).cycles()[0]
     lost = np.array(["Hand" in joint or "Wrist" in joint for joint in cycle.joints])[:, None]
     library.learn(tp.Recording(np.where(lost, np.nan, cycle.positions), cycle.times, cycle.joints), "junk")
+    screen, visits, shown = Screen(Inspector(library)), len(library.tasks["junk"].states.path), []
+    for example in "123":
+        screen["Example"].value = example
+        shown.append((screen["Path"].scene["x"], screen["Path"].scene["marks"][:visits]))
+    assert shown[0] == shown[1] == shown[2]
+    assert "Example 3 lacks a joint" in screen.words
+
+
+@pytest.mark.parametrize("clusters", [3, 4])
+def test_every_state_has_its_own_pose_and_a_place_on_the_path(library, clusters):
     screen = Screen(Inspector(library))
-    screen["Example"].value = "3"
-    assert "tp-bad" not in screen.markup
-    assert not any("Hand" in name for name in screen["Features, each from 0 to its peak"].scene["rows"])
+    screen["Task"].value, screen["Clusters"].value = "priority", clusters
+    states = {mark["label"] for mark in screen["States"].scene["marks"]} - {""}
+    stills = [screen[f"State {state}"].scene["marks"][0] for state in states]
+    assert len({still["points"] for still in stills}) == len(states) > 1
+    on_path = {mark["text"] for mark in screen["Path"].scene["marks"][: screen.markup.count("tp-visit")]}
+    assert {state for state, still in zip(states, stills) if "in all" in still["label"]} == on_path
+
+
+def test_a_threshold_that_was_only_explored_is_listed_and_can_be_left_out(library, file):
+    screen = Screen(Inspector(file))
+    screen["Threshold"].value, screen["Duplicate"].value = 10, "normal"
+    screen["Threshold"].value = 100
+    screen.click("Merge into the task")
+    assert "Set threshold to 100 Merge “normal” into “junk”" in " ".join(screen.words.split())
+    assert "to 10 " not in screen.words
+    screen["Set threshold to 100"].value = False
+    assert screen["Threshold"].value == library.threshold
+    screen.click("Apply")
+    saved = tp.TaskLibrary.load(file)
+    assert (list(saved.tasks), saved.threshold) == (["junk", "priority"], library.threshold)
+
+
+@pytest.mark.parametrize("kept", ["in a file", "in memory"])
+def test_a_fresh_inspector_has_the_changes_that_wait(library, file, kept):
+    given = file if kept == "in a file" else library
+    Screen(Inspector(given)).click("Remove")
+    again = Screen(Inspector(given))
+    assert "Remove “junk”" in again.words
+    again.click("Apply")
+    assert list(again.view.library.tasks) == ["normal", "priority"]
+    assert Screen(Inspector(given))["Apply"].disabled
+
+
+def test_changes_of_the_first_version_open(file):
+    shutil.copy(Path(__file__).parent / "formats/changes-v1.pending", f"{file}.pending")
+    Screen(Inspector(file)).click("Apply")
+    saved = tp.TaskLibrary.load(file)
+    assert (list(saved.tasks), saved.clusters) == (["spam", "normal", "priority"], 3)
+
+
+@pytest.mark.parametrize("remedy", ["room", "another name"])
+def test_changes_that_cannot_be_written_still_wait(file, monkeypatch, remedy):
+    screen, disk = Screen(Inspector(file)), Disk(monkeypatch)
+    disk.full = {".taskprog"}
+    screen.click("Remove", "Apply")
+    assert "Nothing was applied" in screen.words
+    assert "Changed, but not applied" in screen.words
+    assert len(screen.view.library) == 3
+    if remedy == "room":
+        disk.full = set()
+    else:
+        screen["File"].value = str(file := file.with_suffix(".other"))
+        screen.click("Save library")
+    screen.click("Apply")
+    assert list(tp.TaskLibrary.load(file).tasks) == ["normal", "priority"]
+
+
+def test_a_change_whose_task_is_gone_is_marked_and_holds_up_apply(library, file):
+    screen = Screen(Inspector(file))
+    screen["new name"].value = "spam"
+    screen.click("Rename")
+    library.remove("junk")
+    library.save(file)
+    screen.click("Apply")
+    assert "(no longer possible)" in screen.words
+    assert "Nothing was applied" in screen.words
+
+
+def test_a_damaged_or_deleted_file_is_not_shown_as_saved(file):
+    with Inspector(file) as inspector:
+        screen = Screen(inspector).open_page()
+        file.write_bytes(b"torn")
+        screen.see("Out of date")
+        file.unlink()
+        screen.see("The library is empty")
+
+
+def test_milestones_are_set_dragged_and_removed_on_the_tasks_usual_clock(library):
+    screen = Screen(Inspector(library, panel="steps"))
+    for name, seconds in (("opened", 5.0), ("stray", 8.0)):
+        screen.send(screen["Steps and milestones"], x=seconds)
+        screen["Milestone"].value = name
+        screen.click("Mark milestone")
+    screen.click("Remove milestone")
+    screen.send(screen["Steps and milestones"], x=6.0, handle=0)
+    assert "opened" in [mark["text"] for mark in screen["Steps and milestones"].scene["marks"]]
+    screen.click("Apply")
+    assert library.tasks["junk"].milestones == {"opened": pytest.approx(6, abs=0.2)}
 
 
 @pytest.mark.parametrize("method", ["bayes", "rpknn"])
@@ -123,7 +224,34 @@ def test_the_player_draws_the_papers_four_traces_in_the_tasks_colours(library):
         assert [m["colour"] for m in screen[title].scene["marks"][:3]] == list(task_colours(library.tasks).values())
 
 
-@pytest.mark.parametrize("panel", [None, "features", "states", "rayleigh", "costs", "alignment"])
+def test_the_player_names_its_method_and_library_and_refuses_one_that_is_missing(file):
+    cycle = mailroom(tasks=["junk"])
+    assert f"Method bayes, with {file}" in Screen(Player(cycle, file)).words
+    assert "No library was given" in Screen(Player(cycle, method="bayes")).words
+    assert "The library is empty" in Screen(Player(cycle, tp.TaskLibrary())).words
+    with pytest.raises(tp.TaskprogError, match=r"no library .*cel\.taskprog"):
+        Player(cycle, file.with_name("cel.taskprog"))
+
+
+def test_the_player_shows_a_clocks_remaining_time(library):
+    usual = np.mean([example.duration for task in library.tasks.values() for example in task.examples])
+    assert f"Remaining {usual:.1f} s" in Screen(Player(mailroom(tasks=["junk"]), library, method="clock")).words
+
+
+def test_the_player_counts_down_to_the_next_milestone_and_follows_its_library():
+    cycle, library = kitchen(tasks=["towel_wipe"]).cycles()[0], tp.TaskLibrary()
+    library.learn(cycle, "wipe")
+    screen = Screen(Player(cycle, library))
+    assert "Next milestone" not in screen.words
+    library.set_milestone("wipe", "early", 2)
+    library.set_milestone("wipe", "late", 5)
+    screen.open_page()
+    for time, name, left in ((1.0, "early", 1), (3.0, "late", 2)):
+        screen.send(screen["Timeline"], x=time)
+        assert float(re.search(rf"Next milestone ([\d.]+) s {name}", screen.words)[1]) == pytest.approx(left, abs=0.6)
+
+
+@pytest.mark.parametrize("panel", [None, "steps", "features", "states", "rayleigh", "costs", "alignment"])
 def test_every_panel_opens_and_closes_without_a_trace(library, panel):
     before = set(widgets.widgets.widget._instances)
     with Inspector(library, panel=panel) as inspector:

@@ -1,18 +1,18 @@
+"""The recorder's first tab: from a sensor to a take on disk."""
+
+import shutil
 import threading
 from contextlib import closing
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from screen import Screen, wait_for
 
 import taskprog as tp
 from taskprog.datasets import kitchen, mailroom
 from taskprog.live import simulated_cell
-from taskprog.sensors import Clock, PushSource, Replay
+from taskprog.sensors import Clock, PushSource, Replay, SimulatedClock
 from taskprog.views import Recorder
-from taskprog.views.take import Take
 
 SHIFT = kitchen(tasks=["towel_wipe"], repeats=3)
 
@@ -33,9 +33,9 @@ def start(recorder, by_pose):
 def push(recorder, source, frames):
     """Push frames one by one, and wait until the recorder has each."""
     for pose in SHIFT.positions[:frames]:
-        count = len(recorder._capture._frames)
+        count = len(recorder._capture.reel.frames)
         source.push(pose)
-        wait_for(lambda count=count: len(recorder._capture._frames) > count)
+        wait_for(lambda count=count: len(recorder._capture.reel.frames) > count)
 
 
 def test_the_first_guides_take_gives_three_new_tasks():
@@ -66,18 +66,106 @@ def test_cycles_are_marked_by_button_and_key():
         assert recorder.recording.spans.tolist() == [[0, 5], [8, 12]]
 
 
-def test_a_take_goes_on_without_its_page_and_the_next_recorder_keeps_it(tmp_path):
+def test_a_take_goes_on_without_its_page_and_the_next_recorder_shows_it(tmp_path):
     source = PushSource(SHIFT.joints)
-    with Recorder(source) as first, Recorder(PushSource(SHIFT.joints)) as second:
+    with Recorder(source) as first:
         screen = start(first, by_pose=False)
         push(first, source, 5)
         screen.close_page()
-        wait_for(lambda: list(tmp_path.glob("takes/*.npz")))
         push(first, source, 5)
-        again = Screen(second).open_page()
-        wait_for(lambda: again["Recording"].options)
-        assert len(tp.read_recording(again["Recording"].options[0])) == 10
+        with Recorder(PushSource(SHIFT.joints)) as second:
+            Screen(second).open_page()
+            wait_for(lambda: second.recording.spans.tolist() == [[0, 10]])
+        assert [file.suffix for file in tmp_path.glob("takes/take-*")] == [".npz"]
         assert not source.is_open
+
+
+def test_a_take_whose_kernel_dies_is_picked_up_with_its_finished_cycles(tmp_path):
+    source = PushSource(SHIFT.joints)
+    with Recorder(source) as recorder:
+        screen = start(recorder, by_pose=False)
+        push(recorder, source, 5)
+        screen.event("key", key="m")
+        push(recorder, source, 3)
+        wait_for(lambda: len(tp.read_recording(next(tmp_path.glob("takes/*.jsonl")))) == 8)
+        shutil.copytree("takes", "as the kernel left it")
+    again = Recorder(PushSource(SHIFT.joints), folder="as the kernel left it")
+    assert (len(again.recording), again.recording.spans.tolist()) == (8, [[0, 5]])
+    assert "was never stopped" in Screen(again).words
+
+
+def test_the_next_take_keeps_the_marks_and_names_of_the_last(tmp_path):
+    source = PushSource(SHIFT.joints)
+    with Recorder(source) as recorder:
+        for name in ("first", "second"):
+            screen = start(recorder, by_pose=False)
+            push(recorder, source, 6)
+            screen.click("Stop recording")
+            wait_for(lambda: recorder.recording is not None and not recorder.recording.labels and not source.is_open)
+            screen["Name"].value = name
+            wait_for(lambda name=name: recorder.recording.labels == (name,))
+            screen.tab("Record")
+    assert sorted(tp.read_recording(file).labels for file in tmp_path.glob("takes/*.npz")) == [("first",), ("second",)]
+
+
+def test_a_take_is_recorded_on_a_disk_that_refuses_and_is_saved_once_it_can_be(tmp_path):
+    source = PushSource(SHIFT.joints)
+    (tmp_path / "takes").write_text("a file, where the folder should be")
+    with Recorder(source) as recorder:
+        screen = start(recorder, by_pose=False)
+        push(recorder, source, 6)
+        screen.see("The take is in memory only")
+        screen.click("Stop recording")
+        screen.see("Take: Not saved")
+        (tmp_path / "takes").unlink()
+        screen.click("Try again")
+        screen.see("Take: Saved")
+        assert len(Recorder(PushSource(SHIFT.joints)).recording) == 6
+
+
+@pytest.mark.parametrize("loss", ["nobody in view", "no sensor"])
+def test_a_person_who_is_lost_in_mid_take_leaves_a_gap_that_is_shown_and_not_taught(loss):
+    clock, cycle = SimulatedClock(), SHIFT.cycles()[0]
+    source = PushSource(SHIFT.joints).open(clock)
+
+    def play(poses):
+        for pose in poses:
+            clock.sleep(1 / 30)
+            source.push(pose)
+        wait_for(lambda: recorder._capture.reel.frames and recorder._capture.reel.frames[-1].time == clock())
+
+    with Recorder(source) as recorder:
+        screen = start(recorder, by_pose=False)
+        play(cycle.positions[:30])
+        play([None] * 600) if loss == "nobody in view" else clock.sleep(20)
+        screen.see("The take goes on, with a gap")
+        screen.see(loss)
+        assert not np.isfinite(np.frombuffer(screen["Live"].scene["marks"][1]["points"], "<f4")).any()
+        play(cycle.positions[30:])
+        screen.event("key", key="m")
+        screen.event("key", key="m")
+        play(cycle.positions)
+        screen.click("Stop recording")
+        screen.see("Nobody was seen for 20.0 s of this take")
+        screen.click("Teach the library")
+        screen.see("Cycles learned: 1. Refused: 1")
+        assert "tp-notice tp-warn" in screen.markup
+        assert [task.duration for task in recorder.library.tasks.values()] == [pytest.approx(cycle.duration, abs=0.2)]
+
+
+def test_a_cycle_that_is_ended_while_the_sensor_is_silent_is_pointed_out():
+    clock = SimulatedClock()
+    source = PushSource(SHIFT.joints).open(clock)
+    with Recorder(source) as recorder:
+        screen = start(recorder, by_pose=False)
+        for pose in SHIFT.positions[:10]:
+            clock.sleep(1 / 30)
+            source.push(pose)
+        wait_for(lambda: len(recorder._capture.reel.frames) == 10)
+        clock.sleep(5)
+        screen.see("Recording, 5 s")
+        screen.click("Stop recording")
+        screen.see("silent when cycle 1 ended")
 
 
 def test_a_silent_sensor_is_reported():
@@ -88,11 +176,12 @@ def test_a_silent_sensor_is_reported():
         screen.see("The sensor sent no frames")
 
 
-def test_a_sensor_that_fails_in_mid_take_loses_nothing(monkeypatch):
+@pytest.mark.parametrize("error", [tp.TaskprogError, OSError])
+def test_a_sensor_that_fails_in_mid_take_loses_no_frame_and_marks_no_cut_off_cycle(monkeypatch, error):
     source = PushSource(SHIFT.joints)
 
     def unplugged():
-        raise tp.TaskprogError("The sensor was unplugged.")
+        raise error("The sensor was unplugged.")
 
     with Recorder(source) as recorder:
         screen = start(recorder, by_pose=False)
@@ -100,7 +189,7 @@ def test_a_sensor_that_fails_in_mid_take_loses_nothing(monkeypatch):
         monkeypatch.setattr(source, "read", unplugged)
         screen.see("The sensor was unplugged.")
         wait_for(lambda: recorder.recording is not None)
-        assert len(recorder.recording) == 6
+        assert (len(recorder.recording), len(recorder.recording.spans)) == (6, 0)
 
 
 def test_closing_frees_the_threads_and_the_sensor():
@@ -122,80 +211,13 @@ def test_the_sensor_is_given_up_to_a_cell():
         assert cell.source.is_open
 
 
-def test_marks_are_moved_deleted_found_named_and_undone():
-    recorder = Recorder(tp.Recording(SHIFT.positions, SHIFT.times, SHIFT.joints, SHIFT.spans))
-    screen = Screen(recorder)
-    for start, stop in SHIFT.spans[1:]:
-        screen.send(screen["Timeline"], x=SHIFT.times[(start + stop) // 2])
-        screen.click("Delete cycle")
-    screen.send(screen["Timeline"], x=1.0)
-    screen["Name"].value = " wipe "
-    screen.click("Find the others")
-    assert recorder.recording.labels == ("wipe",) * 3
-    screen.send(screen["Timeline"], x=0.5, handle=0)
-    assert SHIFT.times[recorder.recording.spans[0, 0]] == pytest.approx(0.5, abs=0.1)
-    screen.click(*["Undo"] * 5)
-    assert recorder.recording.spans.tolist() == SHIFT.spans.tolist()
-    assert screen["Undo"].disabled
-
-
-def test_a_zoomed_timeline_follows_the_cursor():
-    screen = Screen(Recorder(mailroom()))
-    screen["Show"].value = 15
-    assert screen["Timeline"].scene["x"] == (0, 15)
-    screen.send(screen["Timeline"], x=40.0)
-    assert screen["Timeline"].scene["x"] == (32.5, 47.5)
-
-
-@pytest.mark.parametrize("frames", [2, 30])
-def test_a_recording_of_nobody_opens_and_cannot_be_taught(frames):
-    nobody = tp.Recording(np.full((frames, 2, 3), np.nan), np.arange(frames) / 30, ["a", "b"], [[0, frames]])
-    screen = Screen(Recorder(nobody))
-    screen.click("Teach the library")
-    assert "Cycles learned: 0" in screen.words
-
-
-@given(st.lists(st.tuples(st.integers(0, 9), st.integers(-50, 2000))))
-def test_no_drag_can_spoil_the_marks(drags):
-    take = Take(SHIFT)
-    take.mark(20)
-    for border, frame in drags:
-        take.move(border % len(take.borders), frame)
-    assert [len(cycle) >= 2 for cycle in take.recording().cycles()] == [True] * 4
-
-
-def test_teaching_saves_the_library_once_and_reports_a_bad_cycle():
-    spans = [[0, 2], *SHIFT.spans[1:]]
-    screen = Screen(Recorder(tp.Recording(SHIFT.positions, SHIFT.times, SHIFT.joints, spans), "cell.taskprog"))
-    screen.click("Teach the library")
-    assert "Cycles learned: 2" in screen.words
-    assert "tp-key tp-bad" in screen.markup
-    assert "% of the threshold" in screen.words
-    screen.click("Teach the library")
-    assert sum(task.count for task in tp.TaskLibrary.load("cell.taskprog").tasks.values()) == 2
-
-
-def test_saving_asks_before_it_overwrites(tmp_path):
-    screen, file = Screen(Recorder(SHIFT)), tmp_path / "shift.npz"
-    file.write_bytes(b"precious")
-    screen["Recording"].value = "shift.npz"
-    screen.click("Save", "Cancel")
-    assert file.read_bytes() == b"precious"
-    screen.click("Save", "Overwrite")
-    assert tp.read_recording(file).labels == SHIFT.labels
-
-
-def test_a_bad_file_is_reported_as_text_and_the_take_stays():
-    recorder = Recorder(SHIFT)
-    screen = Screen(recorder)
-    screen["Recording"].value = "<b>missing.npz"
-    screen.click("Open")
-    assert "<b>missing.npz" in screen.words
-    assert "<b>" not in screen.markup
-    assert len(recorder.recording) == len(SHIFT)
-
-
-@pytest.mark.parametrize("arguments", [(3,), (None, 3), ("missing.csv",)])
-def test_wrong_arguments_are_refused_in_words(arguments):
-    with pytest.raises(tp.TaskprogError):
-        Recorder(*arguments)
+def test_a_connected_cell_keeps_its_frames_and_its_sensor():
+    with closing(simulated_cell(recording=SHIFT)) as cell:
+        cell.connect()
+        with Recorder(cell.source) as recorder:
+            screen = Screen(recorder).open_page()
+            screen.see("A connected cell is using this device")
+            screen.click("Start recording")
+            wait_for(lambda: "tp-notice tp-bad" in screen.markup)
+            assert not recorder._capture.is_open
+        assert cell.source.is_open

@@ -8,7 +8,7 @@ __all__ = ['IntentExplorer']
 # %% ../../nbs/views/41_intent_explorer.ipynb #3d10e297
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import compress, groupby
 
 import ipywidgets as widgets
 import numpy as np
@@ -22,7 +22,7 @@ from ..intent.variables import RATE, Code, Codes
 from ..intent.windows import Windows
 from .canvas import Chart, Mark, mark
 from .intent_plots import code_colours
-from .markup import card, grid, lines, row, span, table, text
+from .markup import Html, card, grid, lines, row, span, styled, table, text
 from .style import BLUE
 from .view import View
 
@@ -87,7 +87,10 @@ class IntentExplorer(View):
         self._lay_out(
             row(self._sort, self._node, self._number, *steps),
             card(self._summary, self._detail, self._pattern, self._match),
-            grid(card(self._channel, self._overview, self._key), card(text("The tree", look="title"), self._tree)),
+            grid(
+                card(self._channel, self._overview, self._key),
+                card(text("The tree", look="title"), styled(self._tree, "whole")),
+            ),
         )
         self._narrow()
 
@@ -127,12 +130,23 @@ class IntentExplorer(View):
         windows, likeliest = self._windows, self._probabilities[index].argmax()
         where = f"{windows.groups[index]} at {windows.ends[index]:.1f} s, {_SORTS[windows.kinds[index]]}. "
         verdict, tone = ("wrong", "bad") if self._wrong[index] else ("right", "good")
-        self._summary.value = span(
+        summary = span(
             span(f"{place + 1} of {len(self._rows)}: ", look="title"),
             where,
             span(f"tree: {self._verdicts[index]}, {verdict}", look=f"badge {tone}"),
             f" The model says {self._model.classes_[likeliest]}, at {self._probabilities[index, likeliest]:.0%}.",
         )
+        self._summary.value = lines(summary, self._because(index))
+
+    def _because(self, index: int) -> Html:
+        "One sentence with each question that the tree asked of a window, and its answer."
+        passed, parts = self._paths[index], list[object]()
+        for node in compress(self._model.tree_.nodes, passed):
+            if node.pattern:
+                answer = span("yes" if passed[node.yes] else "no", look="title")
+                parts += ["; and " if parts else "", f"“{node.question}?” ", answer]
+        reasons = ["because of these answers: ", *parts] if parts else ["of every window, since it has no question"]
+        return span(f"The tree says {self._verdicts[index]} ", *reasons, ".")
 
     def _draw_window(self, window: Codes) -> None:
         channels, pattern = self._model.channels_, self._pattern.value
