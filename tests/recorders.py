@@ -1,8 +1,10 @@
 """Writes one synthetic recording in the layouts of other people's recorders."""
 
+import json
 import re
 
 import numpy as np
+import openpyxl
 import pandas as pd
 
 from taskprog.datasets import SyntheticPerson
@@ -52,15 +54,112 @@ def bvh(frames=4, size=1.0, translating=False):
     return "\n".join([*lines, *(" ".join(f"{value:.4f}" for value in row) for row in rows), ""])
 
 
-def write_c3d(path, labels, millimetres):
+def write_c3d(path, labels, millimetres, screen="+Z"):
     """Markers (frames, markers, 3) at 100 Hz with z up. NaN is stored as unseen."""
     import c3d
 
     writer = c3d.Writer(point_rate=100.0, point_units="mm  ")
-    writer.set_screen_axis("+X", "+Z")
+    writer.set_screen_axis("+X", screen)
     writer.set_point_labels(labels)
     residual = np.where(np.isnan(millimetres[..., :1]), -1, 0)
     points = np.concatenate([np.nan_to_num(millimetres), residual, 0 * residual], axis=2).astype(np.float32)
     writer.add_frames([(frame, np.zeros((0, 0))) for frame in points])
     with path.open("wb") as file:
         writer.write(file)
+
+
+MARKERS = ("CROWN", "CHEST", "FIST", "SOLE")
+STANDING = np.array([(100, 200, 1700), (110, 210, 1350), (400, 300, 1100), (200, 150, 30)]) + np.reshape(
+    0.125 * np.arange(20), (20, 1, 1)
+)  # millimetres with z up, at 100 Hz
+STANDING[2:4, 2] = np.nan
+UPRIGHT = STANDING[..., [0, 2, 1]] * (1e-3, 1e-3, -1e-3)
+
+
+def _lines(separator, *rows):
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+def _cells(pose, gap=""):
+    return [gap if np.isnan(value) else f"{value:.6f}" for value in np.ravel(pose)]
+
+
+def _over_axes(names):
+    return [cell for name in names for cell in (name, "", "")]
+
+
+def trc(z_up=False):
+    positions = STANDING if z_up else 1000 * UPRIGHT
+    return _lines(
+        "\t",
+        ["PathFileType", 4, "(X/Y/Z)", "trial.trc"],
+        ["DataRate", "CameraRate", "NumFrames", "NumMarkers", "Units"],
+        [100.0, 100.0, len(positions), len(MARKERS), "mm"],
+        ["Frame#", "Time", *_over_axes(MARKERS)],
+        ["", "", *(f"{axis}{number}" for number in range(1, 5) for axis in "XYZ")],
+        [],
+        *([frame + 1, frame / 100, *_cells(pose), ""] for frame, pose in enumerate(positions)),
+    )
+
+
+def vicon(labels=tuple(f"Anna:{marker}" for marker in MARKERS)):
+    return _lines(
+        ",",
+        ["Trajectories"],
+        [100],
+        ["", "", *_over_axes(labels)],
+        ["Frame", "Sub Frame", *"XYZ" * 4],
+        ["", "", *["mm"] * 12],
+        *([frame + 1, 0, *_cells(pose)] for frame, pose in enumerate(STANDING)),
+        [],
+    )
+
+
+def motive(kind="Marker", names=tuple(f"Anna:{marker}" for marker in MARKERS)):
+    """With the columns of a fitted marker and an unlabelled one, and a last column that has no axis."""
+    kinds = [*np.repeat([kind] * 4 + ["Bone Marker", "Marker"], 3), "Rigid Body"]
+    return _lines(
+        ",",
+        ["Format Version", 1.23, "Take Name", "one", "Export Frame Rate", 100, "Length Units", "Meters"],
+        [],
+        ["", "Type", *kinds],
+        ["", "Name", *np.repeat([*names, "Anna:CROWN", "Unlabeled 1003"], 3), "Tool"],
+        ["", "ID", *range(19)],
+        ["", "", *["Position"] * 18, "Mean Marker Error"],
+        ["Frame", "Time (Seconds)", *"XYZ" * 6, ""],
+        *([frame, frame / 100, *_cells(pose), *[9] * 6, "0.0001"] for frame, pose in enumerate(UPRIGHT)),
+    )
+
+
+def qualisys(header=True, times=True, kinds=False):
+    def row(frame, pose):
+        cells = [cell for marker in pose for cell in _cells(marker, "0.000000") + ["Measured"] * kinds]
+        return [frame + 1, frame / 100] * times + cells
+
+    names = [f"{marker} {field}" for marker in MARKERS for field in ["X", "Y", "Z"] + ["Type"] * kinds]
+    return _lines(
+        "\t",
+        ["NO_OF_FRAMES", len(STANDING)],
+        ["FREQUENCY", 100],
+        ["TIME_STAMP", "2024-03-04, 10:00:00", 1234.5],
+        ["MARKER_NAMES", *MARKERS],
+        ["TRAJECTORY_TYPES", *["Measured"] * 4],
+        *[["Frame", "Time"] * times + names] * header,
+        *(row(frame, pose) for frame, pose in enumerate(STANDING)),
+    )
+
+
+def azure(*body_ids):
+    """The offline processor's JSON for a trunk. Nobody is in its second frame."""
+    bodies = [{"body_id": id, "joint_positions": [[10 * id, 100, 2000], [10, -580, 1980]]} for id in body_ids]
+    frames = [{"timestamp_usec": 33_333 * frame, "bodies": bodies * (frame != 1)} for frame in range(4)]
+    return json.dumps({"bone_list": [["HEAD", "PELVIS"]], "frames": frames, "joint_names": ["PELVIS", "HEAD"]})
+
+
+def write_xlsx(path, **sheets):
+    workbook = openpyxl.Workbook(write_only=True)
+    for title, rows in sheets.items():
+        sheet = workbook.create_sheet(title)
+        for row in [rows.columns, *rows.itertuples(index=False)] if isinstance(rows, pd.DataFrame) else rows:
+            sheet.append(list(row))
+    workbook.save(path)

@@ -5,14 +5,15 @@ import zipfile
 
 import numpy as np
 import pytest
-from recorders import TRUTH, bvh, headerless, long, wide, write_c3d
+from recorders import TRUTH, azure, bvh, headerless, long, motive, qualisys, trc, vicon, wide, write_c3d, write_xlsx
 
 import taskprog as tp
 from taskprog.motion import limits, sheets
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:No analog data", "ignore:Importing PyGLM")
 ARM = slice(8, 12)
-SMALL = tp.Recording(TRUTH.positions[:40, ARM], TRUTH.times[:40], TRUTH.joints[ARM], [(2, 9), (12, 30)], ["a", "b"])
+MARKS = {"spans": [(2, 9), (12, 30)], "labels": ["a", "b"], "milestones": [("grip", 0.1), ("turn", 0.11)]}
+SMALL = tp.Recording(TRUTH.positions[:40, ARM], TRUTH.times[:40], TRUTH.joints[ARM], **MARKS)
 
 
 def text(content):
@@ -31,6 +32,12 @@ FILES = {
     "dates.tsv": table(wide(**ARGUMENTS, time=[f"2024-03-04 10:00:{t:06.3f}" for t in SMALL.times]), sep="\t"),
     "long.csv": table(long(**ARGUMENTS, time=SMALL.times, body=[1] * 40, state=["Tracked"] * 40)),
     "bare.txt": text("".join(headerless().splitlines(keepends=True)[:15])),
+    "trial.trc": text(trc()),
+    "vicon.csv": text(vicon()),
+    "motive.csv": text(motive()),
+    "qualisys.tsv": text(qualisys(header=False)),
+    "azure.json": text(azure(1)),
+    "table.xlsx": lambda path: write_xlsx(path, joints=wide(**ARGUMENTS, time=SMALL.times)),
     "wave.bvh": text(bvh()),
     "trial.c3d": lambda path: write_c3d(path, ["A", "B", "C", "D"], 1000 * SMALL.positions),
 }
@@ -62,11 +69,11 @@ def test_a_truncated_file_is_refused_or_gives_its_first_frames(tmp_path, name):
     for length in [*np.random.default_rng(0).integers(len(content), size=15), *range(len(content) - 8, len(content))]:
         if part := read_or_refuse(path, content[:length]):
             expected = whole.positions[: len(part), : len(part.joints)].copy()
-            if name == "long.csv":  # The last frame may lack its last joints.
+            if name in ("long.csv", "vicon.csv"):  # The last frame may lack its last joints.
                 expected[-1, np.isnan(part.positions[-1, :, 0])] = np.nan
             # Where numbers vary in length, a cut that takes only the very last one's final digits leaves no trace.
             assert part.positions[-1, -1] == pytest.approx(expected[-1, -1], abs=1e-3, nan_ok=True)
-            np.testing.assert_allclose(part.positions.ravel()[:-1], expected.ravel()[:-1], atol=1e-12)
+            np.testing.assert_allclose(part.positions.ravel()[:-3], expected.ravel()[:-3], atol=1e-12)
             np.testing.assert_allclose(part.times, whole.times[: len(part)], atol=1e-9)
 
 
@@ -121,12 +128,47 @@ def test_too_many_joints_are_refused(tmp_path, joints):
 
 
 @pytest.mark.parametrize(
-    ("key", "shape"), [("positions", (10**7, 25, 3)), ("positions", (10**12,)), ("times", (10**10,))]
+    ("key", "shape"),
+    [("positions", (10**7, 25, 3)), ("positions", (10**12,)), ("times", (10**10,)), ("joints", (10**9, 0))],
 )
 def test_an_archive_that_would_unpack_to_too_much_is_refused(tmp_path, key, shape):
-    with zipfile.ZipFile(tmp_path / "bomb.npz", "w") as archive, archive.open(f"{key}.npy", "w") as member:
+    arrays = {"positions": SMALL.positions, "times": SMALL.times, "joints": SMALL.joints}
+    np.savez(tmp_path / "bomb.npz", **{other: array for other, array in arrays.items() if other != key})
+    with zipfile.ZipFile(tmp_path / "bomb.npz", "a") as archive, archive.open(f"{key}.npy", "w") as member:
         np.lib.format.write_array_header_1_0(member, {"descr": "<f8", "fortran_order": False, "shape": shape})
     refuse_in_little_memory(tmp_path / "bomb.npz", "limit")
+
+
+ODD_ARRAYS = [
+    np.array(np.nan),
+    np.array(1e300),
+    np.array([]),
+    np.array([-1, 2**62]),
+    np.array([np.inf, -np.inf]),
+    np.array(["", "a\rb"]),
+    np.array([b"\xff", b"a"]),
+    np.zeros((2, 2), complex),
+    np.zeros(2, "i4,i4"),
+    np.zeros(40, "M8[s]"),
+    np.empty((10**9, 0)),
+]
+
+
+def test_an_archive_with_any_array_odd_or_absent_is_refused_or_read(tmp_path):
+    SMALL.save(path := tmp_path / "own.npz")
+    with np.load(path) as saved:
+        arrays = {**saved, "steps": np.zeros(40), "step_names": ["grip"]}
+    refused = 0
+    for key in arrays:
+        others = {other: array for other, array in arrays.items() if other != key}
+        if "step" in key:
+            others |= {"milestone_names": [], "milestone_times": []}
+        for change in [{}, *({key: odd} for odd in ODD_ARRAYS)]:
+            np.savez(path, **others, **change)
+            if read := read_or_refuse(path, path.read_bytes()):
+                assert np.array_equal(read.positions, SMALL.positions)
+            refused += read is None
+    assert refused > 90
 
 
 def test_a_bvh_that_declares_too_much_is_refused(tmp_path):

@@ -1,12 +1,14 @@
 """The synthetic generators, and UI-PRMD from a folder and from a loopback server."""
 
 import gzip
+import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
+import pooch
 import pytest
 
 import taskprog as tp
@@ -109,20 +111,41 @@ def test_ui_prmd_from_a_folder(published):
         ui_prmd(2, folder=published)
 
 
-def test_ui_prmd_is_fetched_once(published, tmp_path, monkeypatch):
+@pytest.fixture
+def server(published, tmp_path, monkeypatch):
     monkeypatch.setenv("TASKPROG_DATA", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "log_message", lambda *_: None)
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=published)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        fetch = partial(ui_prmd, 2, tasks=["side_lunge"], url=f"http://127.0.0.1:{server.server_port}")
-        try:
-            fetched = fetch(repeats=2)
-            with pytest.raises(tp.TaskprogError, match=r"Cannot fetch m04_s02_e03.*folder="):
-                fetch(repeats=3)
-        finally:
-            server.shutdown()
+        server.fetch = partial(ui_prmd, 2, tasks=["side_lunge"], url=f"http://127.0.0.1:{server.server_port}")
+        yield server
+        server.shutdown()
+
+
+def test_ui_prmd_is_fetched_once_and_quietly(published, server, capfd, monkeypatch):
+    logged = []
+    monkeypatch.setattr(pooch.get_logger(), "handle", logged.append)
+    fetched = server.fetch(repeats=2)
+    assert not logged and not capfd.readouterr().err
     assert np.array_equal(fetched.positions, ui_prmd(2, folder=published).positions)
-    assert np.array_equal(fetch(repeats=2).positions, fetched.positions)
+    with pytest.raises(tp.TaskprogError, match=r"Cannot fetch m04_s02_e03.*folder="):
+        server.fetch(repeats=3)
+    shutil.rmtree(published)
+    assert np.array_equal(server.fetch(repeats=2).positions, fetched.positions)
+
+
+def test_ui_prmd_keeps_no_sign_in_page(published, server, tmp_path):
+    served, cached = (root / "Angles" / "m04_s02_e01_angles.txt.gz" for root in (published, tmp_path / "cache"))
+    good = served.read_bytes()
+    served.write_bytes(b"<html>Sign in</html>")
+    with pytest.raises(tp.TaskprogError, match="sign-in page"):
+        server.fetch(repeats=1)
+    assert not cached.exists()
+    served.write_bytes(good)
+    cached.parent.mkdir(exist_ok=True)
+    cached.write_bytes(b"<html>Sign in</html>")
+    assert len(server.fetch(repeats=1)) == 3 and cached.read_bytes() == good
 
 
 def test_ui_prmd_matches_the_converted_set(shared):

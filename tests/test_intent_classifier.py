@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -267,6 +268,47 @@ def test_a_garbled_file_is_refused_or_right(tmp_path):
             except TaskprogError:
                 refused += 1
     assert refused > 90
+
+
+ODD_VALUES = [None, True, -1, 10**400, float("nan"), float("inf"), "", "a\r", [], [[]], {}, {"a": 1}]
+
+
+def with_an_odd_value(value, rng):
+    if isinstance(value, dict | list) and value and rng.random() < 0.8:
+        key = list(value)[rng.integers(len(value))] if isinstance(value, dict) else rng.integers(len(value))
+        value = value.copy()
+        value[key] = with_an_odd_value(value[key], rng)
+        return value
+    return ODD_VALUES[rng.integers(len(ODD_VALUES))]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_file_with_an_odd_value_is_refused_or_answers(tmp_path):
+    with np.load(VERSION_1) as archive:
+        arrays = dict(archive)
+    header, rng, X = json.loads(arrays["header"].tobytes()), np.random.default_rng(0), ordered()[0][:3, :, 1]
+    texts = ["[" * 100_000, *(json.dumps(with_an_odd_value(header, rng)) for _ in range(150))]
+    changes = [{"header": np.frombuffer(text.encode(), np.uint8)} for text in texts]
+    for key, array in arrays.items():
+        odd = array * np.nan, array.astype(str), array[None], 0 * array, 0 * array + 200, -1 * array.astype(int)
+        changes += [{key: each} for each in odd]
+    refused = 0
+    for change in changes:
+        np.savez(tmp_path / "model.npz", **arrays | change)
+        try:
+            model = PatternClassifier.load(tmp_path / "model.npz")
+        except TaskprogError:
+            refused += 1
+        else:
+            assert model.predict_proba(X).sum(axis=1) == pytest.approx(1) and str(model.tree_)
+    assert refused > 0.7 * len(changes)
+
+
+def test_a_file_that_declares_a_huge_array_is_refused_unread(tmp_path):
+    with zipfile.ZipFile(tmp_path / "model", "w") as archive, archive.open("header.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(member, {"descr": "|u1", "fortran_order": False, "shape": (10**13,)})
+    with pytest.raises(TaskprogError, match="limit"):
+        PatternClassifier.load(tmp_path / "model")
 
 
 def test_data_frames_are_matched_by_column_name(tmp_path):

@@ -3,6 +3,7 @@
 import numpy as np
 import pympi
 import pytest
+from recorders import write_xlsx
 
 from taskprog import Recording, TaskprogError
 from taskprog.datasets import kitchen
@@ -276,13 +277,66 @@ def test_hands_as_pandas_writes_them(read):
     assert read("time,giver_hand\n0,1.0\n0.1,0.0\n")[0].table["giver_hand"].tolist() == ["full", "empty"]
 
 
+def test_a_list_of_events_is_not_taken_for_steps(read):
+    with pytest.raises(TaskprogError, match="a start and a stop"):
+        read("time,channel,code\n0,distance,far\n1,giver_gaze,partner\n")
+
+
+TABULAR = """Observation id,Pair 4,,,
+Time offset (s),0.0,,,
+,,,,
+Time,Subject,Behavior,Behavioral category,Status
+0,giver,own hand,gaze,START
+0.25,giver,own hand,gaze,STOP
+0.25,giver,partner,gaze,START
+0.3,giver,give,signal,START
+0.5,giver,partner,gaze,STOP
+0.5,giver,give,signal,STOP
+"""
+
+
+def test_boris_tabular_events(read):
+    [observation] = read(TABULAR + "0.1,giver,nod,,POINT\n")
+    nods = {"giver_nod": ["no", "yes", "no", "no", "no"]}
+    assert (observation.pair, observation.table.to_dict("list")) == ("Pair 4", EXPECTED | nods)
+    for row, cause in ("1,giver,nod,,START", "line 11 and never stops"), ("1,giver,nod,,STOP", "line 11, out of turn"):
+        with pytest.raises(TaskprogError, match=cause):
+            read(TABULAR + row + "\n")
+
+
+def test_observations_in_a_workbook(tmp_path):
+    write_xlsx(tmp_path / "coded.xlsx", codes=[("channel", "code", "start", "stop"), *ROWS])
+    assert read_observations(tmp_path / "coded.xlsx")[0].table.to_dict("list") == EXPECTED
+
+
+def test_elan_tiers_take_their_times_from_their_parents_at_any_depth(read, tmp_path):
+    document = pympi.Eaf()
+    document.timeslots = {"ts1": 0, "ts2": None, "ts3": None, "ts4": 600}
+    tiers = {  # Children come first, and parts out of order.
+        "gloss": ("part", {}, {"a8": ("a6", "g", None, None)}),
+        "part": ("phase", {}, {"a6": ("a3", "y", "a5", None), "a5": ("a3", "x", None, None)}),
+        "phase": ("turn", {f"a{n + 1}": (f"ts{n}", f"ts{n + 1}", code, None) for n, code in enumerate("bcd", 1)}, {}),
+        "turn": (None, {"a1": ("ts1", "ts4", "a", None)}, {}),
+    }
+    for tier, (parent, aligned, referring) in tiers.items():
+        document.tiers[tier] = aligned, referring, {"TIER_ID": tier, "PARENT_REF": parent}, len(document.tiers)
+    document.to_file(tmp_path / "nested.eaf")
+    table = read_observations(tmp_path / "nested.eaf")[0].table.fillna(".")
+    assert table.sum().to_dict() == {"turn": "aaaaaa", "phase": "bbccdd", "part": "..xy..", "gloss": "...g.."}
+    with pytest.raises(TaskprogError, match="is not set"):
+        read((tmp_path / "nested.eaf").read_text(encoding="utf-8").replace('TIME_VALUE="600"', ""), "unset.eaf")
+
+
 @pytest.mark.parametrize(
-    "text",
+    ("name", "expected"),
     [
-        "Time,Subject,Behavior,Status\n1.0,giver,partner,START\n3.0,giver,partner,STOP\n",
-        "time,channel,code\n0,distance,far\n1,giver_gaze,partner\n",
+        ("boris_tabular.csv", {"partner": (1, 2.4)}),
+        ("elan_time_subdivision.eaf", {"partner": (1, 2.9), "early": (1, 1.9), "late": (2, 2.9)}),
+        ("elan_symbolic_subdivision.eaf", {"partner": (1, 2.9), "early": (1, 1.9), "late": (2, 2.9)}),
+        ("elan_nested_tiers.eaf", {"a": (0, 3.9), "b": (1, 1.9), "c": (1, 1.9)}),
     ],
 )
-def test_a_list_of_events_is_not_taken_for_steps(read, text):
-    with pytest.raises(TaskprogError, match="aggregated events"):
-        read(text)
+def test_reported_samples(shared, name, expected):
+    [observation] = read_observations(shared / "samples" / "reported" / name)
+    steps = observation.table.reset_index().melt("time").groupby("value")["time"]
+    assert {code: (times.min(), times.max()) for code, times in steps} == expected

@@ -71,6 +71,8 @@ one\tAnna\tfile\tSTATE\t2.000\t3.000\t1.000
         "Start frame,End frame,Task\n15,45,stamp\n60,90,file\n",
         "start,duration,task\n00:00.5,1,stamp\n00:02,1,file\n",
         "Time,Behavior,Status\n0.5,stamp,START\n1.5,stamp,STOP\n1.7,cough,POINT\n2,file,START\n3,file,STOP\n",
+        "start,stop,task\ns,[s],-\n0.5,1.5,stamp\n2,3,file\n",
+        "start,stop,task\n(ms),(ms),\n500,1500,stamp\n2000,3000,file\n",
         BORIS,
     ],
 )
@@ -134,3 +136,8 @@ def test_marks_from_elans_text_export(marked):
 def test_marks_as_timecodes_are_ambiguous(marked):
     with pytest.raises(tp.TaskprogError, match="video frames or in hundredths"):
         marked("start,stop\n00:00:00:10,00:00:01:20\n00:00:02:05,00:00:03:00\n")
+
+
+def test_labels_that_look_alike_are_one_task(marked):
+    recording = marked("start,stop,task\n0,1,stamp it\n1,2,stamp\u00a0it\u00a0\n2,3,stamp\u202fit\u200b\n")
+    assert recording.labels == ("stamp it",) * 3

@@ -1,10 +1,11 @@
 """C3D and BVH files."""
 
+import struct
 import sys
 
 import numpy as np
 import pytest
-from recorders import bvh, write_c3d
+from recorders import STANDING, UPRIGHT, bvh, write_c3d
 
 import taskprog as tp
 
@@ -53,3 +54,52 @@ def test_without_the_extra_the_message_names_it(tmp_path, monkeypatch, name, lib
     (tmp_path / name).touch()
     with pytest.raises(tp.TaskprogError, match=r"taskprog\[mocap\]"):
         tp.read_recording(tmp_path / name)
+
+
+@pytest.mark.parametrize(("screen", "advice"), [("-Z", "upside down"), ("+Y", "set up (--up) to z"), ("+Z", None)])
+def test_a_c3ds_screen_axis_is_held_against_its_markers(tmp_path, caplog, screen, advice):
+    write_c3d(tmp_path / "trial.c3d", list("ABCD"), np.nan_to_num(STANDING), screen)
+    positions = tp.read_recording(tmp_path / "trial.c3d").positions
+    assert advice in caplog.text if advice else not caplog.records
+    np.testing.assert_allclose(positions, STANDING / 1000 if screen == "+Y" else UPRIGHT, atol=1e-6)
+
+
+def bare_c3d(frames, first, last, count, trial=None, markers=1):
+    """A file padded to whole blocks, with these numbers in its header, in POINT:FRAMES and in 2 by 1 TRIAL fields."""
+
+    def entry(group, name, body):
+        return struct.pack("bb", len(name), group) + name + struct.pack("<h", len(body) + 3) + body + b"\0"
+
+    parameters = entry(-1, b"POINT", b"") + entry(-2, b"TRIAL", b"")
+    for name, number in (b"USED", markers), (b"FRAMES", count):
+        parameters += entry(1, name, struct.pack("<bbH", 2, 0, number))
+    for name, number in (b"SCALE", -1), (b"RATE", 100):
+        parameters += entry(1, name, struct.pack("<bbf", 4, 0, number))
+    for name, number in zip((b"ACTUAL_START_FIELD", b"ACTUAL_END_FIELD"), trial or ()):
+        parameters += entry(2, name, struct.pack("<bbbbI", 2, 2, 2, 1, number))
+    header = struct.pack("<BBHHHHHfHHf", 2, 80, markers, 0, first, last, 0, -1, 3, 0, 100)
+    points = np.tile(np.array([0.1, 0.2, 1.7, 0], "<f4"), frames * markers).tobytes()
+    blocks = header, b"\1\x50\1\x54" + parameters, points
+    return b"".join(block + bytes(-len(block) % 512) for block in blocks)
+
+
+@pytest.mark.parametrize(
+    ("frames", "numbers"),
+    [
+        (5, (0, 4, 5)),
+        (5, (101, 105, 5)),
+        (5, (1, 5, 5, (1, 5))),
+        (5, (65_535, 65_535, 5, (70_001, 70_005))),
+        (65_601, (1, 65_535, 65_535)),
+    ],
+)
+def test_c3d_frames_are_counted_in_every_makers_way(tmp_path, frames, numbers):
+    (tmp_path / "trial.c3d").write_bytes(bare_c3d(frames, *numbers))
+    positions = tp.read_recording(tmp_path / "trial.c3d").positions
+    np.testing.assert_allclose(positions, np.tile([0.1, 1.7, -0.2], (frames, 1, 1)), atol=1e-6)
+
+
+def test_a_c3d_without_markers_says_so(tmp_path):
+    (tmp_path / "plate.c3d").write_bytes(bare_c3d(5, 1, 5, 5, markers=0))
+    with pytest.raises(tp.TaskprogError, match="holds no markers"):
+        tp.read_recording(tmp_path / "plate.c3d")

@@ -1,7 +1,12 @@
 """Recordings, their own files, the real samples, and `taskprog info`."""
 
+import ast
 import csv
 import json
+import os
+import subprocess
+import sys
+from graphlib import TopologicalSorter
 from itertools import pairwise
 from pathlib import Path
 
@@ -127,8 +132,8 @@ def test_a_plain_numpy_archive_opens(tmp_path, caplog):
 
 
 def test_wrong_paths_and_options_are_named(tmp_path):
-    (tmp_path / "shift.xlsx").touch()
-    for path, cause in ("absent.csv", "Cannot read .*absent.csv"), ("shift.xlsx", r"ending in \.npz"), ("", "folder"):
+    (tmp_path / "shift.docx").touch()
+    for path, cause in ("absent.csv", "Cannot read .*absent.csv"), ("shift.docx", r"ending in \.npz"), ("", "folder"):
         with pytest.raises(tp.TaskprogError, match=cause):
             tp.read_recording(tmp_path / path)
     for option, value in ("units", "yards"), ("units", -1), ("time_unit", "m"), ("rate", 0), ("up", "w"):
@@ -170,3 +175,47 @@ def test_info_shows_what_was_understood(tmp_path):
     shown = CliRunner().invoke(app, command).stdout
     assert "in mm" in shown and r"\x1b[2Jstamp (1)" in shown
     assert "one recording" in str(CliRunner().invoke(app, [*command, str(VERSION_1)]).exception)
+
+
+def test_info_on_a_terminal_without_accents(tmp_path):
+    tp.Recording(POSITIONS, TIMES, JOINTS, person="Zoë").save(tmp_path / "shift.csv")
+    command = [sys.executable, "-c", "from taskprog.cli.main import main; main()", "info", tmp_path / "shift.csv"]
+    shown = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, check=True)
+    assert rb"Zo\xeb" in shown.stdout
+
+
+def test_info_shows_a_librarys_tasks_and_milestones(tmp_path):
+    library = tp.TaskLibrary()
+    library.learn(TRUTH, name="hand over", milestones={"reach": 1.5})
+    library.save(path := tmp_path / "cell")
+    [task] = json.loads(CliRunner().invoke(app, ["info", str(path), "--json"]).stdout)["tasks"]
+    assert (task["name"], task["count"], task["milestones"]) == ("hand over", 1, {"reach": 1.5})
+    assert "1.5 s  reach" in CliRunner().invoke(app, ["info", str(path)]).stdout
+
+
+@pytest.mark.parametrize("ending", [".npz", ".csv"])
+def test_convert_saves_what_was_read_and_replaces_nothing_unasked(tmp_path, ending):
+    def convert(*arguments):
+        return CliRunner().invoke(app, ["convert", *map(str, arguments), "--rate", "30", "--marks", str(marks)])
+
+    path, marks, copy = tmp_path / "table.csv", tmp_path / "marks.csv", tmp_path / f"copy{ending}"
+    wide(positions=1000 * TRUTH.positions, frame=range(100)).to_csv(path, index=False)
+    marks.write_text("start,stop,task\n0,2,stamp\n1,1,ink\n", encoding="utf-8")
+    assert json.loads(convert(path, "-o", copy, "--json").stdout)["frames"] == 100
+    assert_same(tp.read_recording(copy), tp.Recording(TRUTH.positions, TRUTH.times, TRUTH.joints, [(0, 60)], ["stamp"]))
+    assert tp.read_recording(copy).milestones == (("ink", 1),)
+    assert "--overwrite" in str(convert(path, "-o", copy).exception)
+    assert convert(path, "-o", copy, "--overwrite").stdout.startswith("Saved")
+    for source in path, marks:
+        assert "being read" in str(convert(path, "-o", source, "--overwrite").exception)
+    assert ".npz or .csv" in str(convert(tmp_path / "absent.csv", "-o", tmp_path / "copy.c3d").exception)
+
+
+def test_the_modules_of_motion_import_in_no_circle():
+    package, imports = Path(tp.__file__).parent, {}
+    for path in (package / "motion").rglob("*.py"):
+        own = ("taskprog", *path.relative_to(package).with_suffix("").parts)
+        nodes = [n for n in ast.walk(ast.parse(path.read_text(encoding="utf-8"))) if isinstance(n, ast.ImportFrom)]
+        imports[own] = [(*(own[: -n.level] if n.level else ()), *n.module.split(".")) for n in nodes if n.module]
+    order = [module[-1] for module in TopologicalSorter(imports).static_order()]
+    assert order.index("saving") < order.index("recording") < order.index("files")

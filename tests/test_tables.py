@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pandas as pd
 import pytest
-from recorders import TRUTH, headerless, long, snake, wide
+from recorders import MARKERS, STANDING, TRUTH, headerless, long, snake, wide
 
 import taskprog as tp
 from taskprog.motion.joints import SDK_ORDERS
@@ -407,3 +407,48 @@ def test_a_guess_at_the_upward_axis_is_announced(read, caplog):
     assert not caplog.records
     read(arm)
     assert "--up" in caplog.text
+
+
+def test_unknown_markers_get_a_warning_unless_they_stand_with_y_up(read, caplog, tmp_path):
+    times = np.arange(len(STANDING)) / 100
+    recording = read(wide(positions=STANDING[..., [0, 2, 1]] / 1000, joints=MARKERS, time=times))
+    tp.Recording(recording.positions[:, :2], times, MARKERS[:2]).save(tmp_path / "own.csv")
+    tp.read_recording(tmp_path / "own.csv")
+    assert not caplog.records
+    for count, advice in (4, "set up (--up) to z"), (2, "y was taken"):
+        read(wide(positions=STANDING[:, :count] / 1000, joints=MARKERS[:count], time=times))
+        assert advice in caplog.text
+
+
+@pytest.mark.parametrize("lost", [np.s_[40:50, 11], np.s_[:, [11, 23, 24]], np.s_[:5, [11, 23, 24]], np.s_[7]])
+def test_zeros_for_a_lost_hand_are_unseen_in_a_centred_table(read, lost):
+    written = TRUTH.positions - TRUTH.positions[:, :1]
+    expected = written.copy()
+    written[lost], expected[lost] = 0, np.nan
+    if written[:, 11].any():
+        assert_is_truth(read(wide(positions=written)), positions=expected)
+    else:  # The root cannot be told from three more joints that are always at zero.
+        assert np.isnan(read(wide(positions=written)).positions[lost]).all()
+
+
+def test_a_joint_that_sets_out_from_the_origin_is_seen_there(read):
+    path = np.clip(FRAMES - 20, 0, None)[:, None, None] * np.array([[[0.01, 0.005, -0.002]]])
+    np.testing.assert_allclose(read(wide(positions=path, joints=["HandRight"])).positions, path)
+
+
+@pytest.mark.parametrize("layout", ["wide", "long"])
+def test_hands_that_holistic_does_not_rate_are_kept(read, layout):
+    joints = [*ARMS[:4], "right_hand_0", "right_hand_4"]
+    visibility = np.tile([0.9, 0.9, 0.9, 0, 0, 0], (len(TRUTH), 1))
+    if layout == "long":
+        table = long(WORLD, joints).assign(visibility=visibility.ravel())
+    else:
+        table = wide(positions=WORLD, joints=joints)
+        table[[f"{joint}_visibility" for joint in joints]] = visibility
+    assert np.isnan(read(table).positions[..., 0]).mean(axis=0).tolist() == [0, 0, 0, 1, 0, 0]
+
+
+def test_a_hand_alone_tells_millimetres(read):
+    hand = np.tile([(0, 600, 70), (50, 680, 90), (10, 760, 80)], (len(TRUTH), 1, 1))
+    recording = read(wide(positions=hand, joints=["hand_wrist", "hand_thumb_tip", "hand_index_finger_tip"]))
+    np.testing.assert_allclose(recording.positions, hand / 1000)

@@ -7,9 +7,11 @@ __all__ = ['UI_PRMD_TASKS', 'ui_prmd']
 
 # %% ../../nbs/datasets/04_exercises.ipynb #4c1849e9
 import os
+import tempfile
 import warnings
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import TypeAlias
@@ -17,10 +19,12 @@ from typing import TypeAlias
 import numpy as np
 import pooch
 from scipy.spatial.transform import Rotation
+from tqdm.auto import tqdm
 
 from ..errors import TaskprogError
 from ..motion.arrays import Floats
-from ..motion.makers.mocap import forward_kinematics
+from ..motion.atomic import replacing
+from ..motion.makers.bvh import forward_kinematics
 from ..motion.recording import Recording
 
 # %% ../../nbs/datasets/04_exercises.ipynb #fc159980
@@ -38,7 +42,8 @@ _JOINTS = {
     **{7: "ShoulderLeft", 8: "ElbowLeft", 9: "HandLeft", 11: "ShoulderRight", 12: "ElbowRight", 13: "HandRight"},
     **{14: "HipLeft", 15: "KneeLeft", 16: "FootLeft", 18: "HipRight", 19: "KneeRight", 20: "FootRight"},
 }
-_RATE = 30
+_RATE = 30  # frames a second
+_TIMEOUT = 30  # seconds to wait for the server
 _Pair: TypeAlias = tuple[Path, Path]
 
 
@@ -77,12 +82,31 @@ def _on_disk(folder: Path, stems: Sequence[str]) -> Iterator[_Pair | None]:
         yield None if ending is None else (root / (_names(stem)[0] + ending), root / (_names(stem)[1] + ending))
 
 
-def _fetched(url: str, stems: Sequence[str]) -> Iterator[_Pair]:
-    registry = {name + ".gz": None for stem in stems for name in _names(stem)}
-    cache = pooch.create(pooch.os_cache("taskprog"), url, env="TASKPROG_DATA", registry=registry)
-    for stem in stems:
+def _cached(url: str, path: Path) -> Path:
+    """The file at `url`, which is fetched unless `path` has a good copy."""
+    with suppress(TaskprogError):
+        _triples(path)
+        return path
+    with tempfile.TemporaryDirectory() as folder:
+        pooch.HTTPDownloader(timeout=_TIMEOUT)(url, str(reply := Path(folder, path.name)), None)
         try:
-            positions, angles = (Path(cache.fetch(name + ".gz")) for name in _names(stem))
+            _triples(reply)
+        except TaskprogError as error:
+            raise TaskprogError(
+                f"{url} sent something other than UI-PRMD's data, perhaps a sign-in page, which was not kept. "
+                "Open the network in a browser and try again, or download UI-PRMD yourself and pass folder=."
+            ) from error
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            file.write(reply.read_bytes())
+    return path
+
+
+def _fetched(url: str, stems: Sequence[str]) -> Iterator[_Pair]:
+    cache = Path(os.environ.get("TASKPROG_DATA") or pooch.os_cache("taskprog")).expanduser()
+    for stem in tqdm(stems, "Fetching UI-PRMD", unit="cycle", delay=2, disable=None, leave=False):
+        try:
+            positions, angles = (_cached(f"{url.rstrip('/')}/{name}.gz", cache / f"{name}.gz") for name in _names(stem))
         except OSError as error:
             raise TaskprogError(
                 f"Cannot fetch {stem} from {url} ({type(error).__name__}). Check the network and try again, "

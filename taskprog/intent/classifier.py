@@ -35,10 +35,10 @@ from taskprog.intent.miner import (
 from .patterns import KINDS, PAPER_KINDS, Pattern
 from .search import simplicity
 from .selection import choose, deal, rounds, sharpness
-from .store import opened_model, write_model
+from .store import damaged, read_model, write_model
 from .trees import Tree
-from .variables import Code
 from ..motion.arrays import Floats, Ints
+from ..motion.sheets import reading
 
 # %% ../../nbs/intent/14_classifier.ipynb #183e15e4
 class PatternClassifier(ClassifierMixin, BaseEstimator):
@@ -142,18 +142,17 @@ class PatternClassifier(ClassifierMixin, BaseEstimator):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a model that `save` wrote."""
-        with opened_model(path) as (header, learners):
-            settings = header["settings"].items()
-            model = cls().set_params(**{name: tuple(x) if isinstance(x, list) else x for name, x in settings})
-            patterns = [Pattern.of(*elements, kind=kind) for kind, elements in header["patterns"]]
-            alphabets: dict[str, tuple[Code, ...]] = {name: tuple(x) for name, x in header["alphabets"].items()}
-            miner = model._miner()
-            miner._adopt(patterns, np.array(header["merits"]), alphabets)
-            model._adopt(miner, np.array(header["classes"]), learners["chosen"], cast(Tree, learners["tree"]))
-            model.classifier_, model.folds_ = header["classifier"], np.array(header["folds"])
-            model.steps_ = int(header["steps"])
-            model.scores_, model._sharpness = pd.DataFrame(header["scores"]), float(header["sharpness"])
-            model.predict(np.full((1, 1, len(alphabets)), None))  # parts that do not fit each other fail here
+        with reading(path):
+            header, learners = read_model(path)
+            if unknown := header.settings.keys() - cls().get_params().keys():
+                raise damaged(f"it has the unknown setting {min(unknown)!r:.40}")
+            patterns = [Pattern.of(*elements, kind=kind) for kind, elements in header.patterns]
+        model = cls().set_params(**header.settings)
+        miner = model._miner()
+        miner._adopt(patterns, np.array(header.merits), header.alphabets)
+        model._adopt(miner, np.array(header.classes), learners["chosen"], cast(Tree, learners["tree"]))
+        model.classifier_, model.folds_, model.steps_ = header.classifier, np.array(header.folds), header.steps
+        model.scores_, model._sharpness = pd.DataFrame(header.scores), header.sharpness
         return model
 
     def _miner(self) -> PatternMiner:

@@ -10,15 +10,17 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
-import pympi
 
 from ..errors import TaskprogError
+from .elan import elan_intervals
 from .intervals import Interval, Scheme, spelling, to_observations
 from .variables import RATE, Observation, Variable
 from ..motion.arrays import Floats
 from ..motion.sheets import find_sheet, read_cells, reading
+from ..motion.tables.workbooks import as_csv
 from ..motion.timing import stamps
 
 # %% ../../nbs/intent/16_readers.ipynb #26eb0e3d
@@ -31,7 +33,7 @@ _COLUMNS = {
     "time": ("time", "timestamp", "seconds", "t"),
     "behavior": ("behavior", "behaviour"),
 }
-_EVENT_COLUMNS = ("channel", "code"), ("behavior", "status"), ("behavior", "behavior_type")
+_Span: TypeAlias = tuple[float, float, str, str]
 _ROLES = {name: role for role, names in _COLUMNS.items() for name in names}
 _UNIT = re.compile(r"(.+?)_?[(\[_](s|sec|seconds|ms|msec)[)\]]?")
 
@@ -51,11 +53,13 @@ class _Table:
     """A file's cells, with the columns under their roles."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        if (sheet := find_sheet(path, _is_header)) is None:
-            raise TaskprogError(
-                "No header was found. Name the columns channel, code, start, stop; or time and channels."
-            )
-        self.cells = read_cells(sheet).set_axis([_role(name) for name in sheet.header], axis=1)
+        with as_csv(path, lambda text: find_sheet(text, _is_header)) as text:
+            if (sheet := find_sheet(text, _is_header)) is None:
+                raise TaskprogError(
+                    "No header was found. Name the columns channel, code, start, stop; or time and channels."
+                )
+            self.cells = read_cells(sheet).set_axis([_role(name) for name in sheet.header], axis=1)
+        self.above = {_role(row[0]): row[-1] for row in sheet.above if len(row) == 2}
         self.cells = self.cells.loc[self.cells.ne("").any(axis=1), self.cells.columns != ""]
         self.headers = {_role(name): name for name in sheet.header}
         if self.cells.columns.has_duplicates:
@@ -70,7 +74,7 @@ class _Table:
         unit = _UNIT.fullmatch(spelling(self.headers[role]))
         return values / 1000 if unit and unit[2].startswith("ms") and not clock else values
 
-    def spans(self) -> Iterator[tuple[float, float, str, str]]:
+    def spans(self) -> Iterator[_Span]:
         """Each row's start, stop, pair and place."""
         places = (f"line {line}" for line in self.cells.index)
         return zip(self.seconds("start").tolist(), self.seconds("stop").tolist(), self.text("pair"), places)
@@ -86,10 +90,8 @@ def _listed(table: _Table, scheme: Scheme) -> Iterator[Interval]:
 
 
 def _stepwise(table: _Table) -> Iterator[Interval]:
-    if any({*pair} <= {*table.cells} for pair in _EVENT_COLUMNS):
-        raise TaskprogError(
-            "The rows are events with one time each. Give each a start and a stop; in BORIS, export aggregated events."
-        )
+    if {"channel", "code"} <= set(table.cells):
+        raise TaskprogError("The rows are events with one time each. Give each a start and a stop.")
     every_time = table.seconds("time")
     for pair, rows in table.cells.groupby(np.array(table.text("pair")), sort=False).indices.items():
         times, lines = every_time[rows], table.cells.index[rows]
@@ -110,10 +112,36 @@ def _stepwise(table: _Table) -> Iterator[Interval]:
                 yield Interval(table.headers[channel], codes[first], edges[first], edges[last], str(pair), place)
 
 # %% ../../nbs/intent/16_readers.ipynb #88c53ccd
-def _boris(table: _Table, scheme: Scheme) -> Iterator[Interval]:
+def _behaviours(table: _Table) -> Iterator[tuple[str, ...]]:
+    """Each row's subject, category, behaviour and modifiers."""
     modifiers = [table.text(role) for role in table.cells if role.startswith("modifier")]
-    rows = zip(table.text("subject"), table.text("behavioral_category"), table.text("behavior"), *modifiers)
-    for (subject, category, behavior, *given), span in zip(rows, table.spans()):
+    return zip(table.text("subject"), table.text("behavioral_category"), table.text("behavior"), *modifiers)
+
+
+def _joined(table: _Table) -> Iterator[tuple[tuple[str, ...], _Span]]:
+    """The behaviours of a tabular export, each from its start to its stop."""
+    kinds = map(spelling, table.text("status" if "status" in table.cells else "behavior_type"))
+    rows = zip(table.seconds("time").tolist(), table.cells.index, table.text("pair"), _behaviours(table), kinds)
+    begun: dict[tuple[str, tuple[str, ...]], tuple[float, str]] = {}
+    for time, line, pair, behaviour, kind in sorted(rows):
+        key, place = (pair := pair or table.above.get("pair", ""), behaviour), f"line {line}"
+        if kind == "point":
+            yield behaviour, (time, time, pair, place)
+        elif kind == "start" and key not in begun:
+            begun[key] = time, place
+        elif kind == "stop" and key in begun:
+            start, place = begun.pop(key)
+            yield behaviour, (start, time, pair, place)
+        else:
+            raise TaskprogError(
+                f"{behaviour[2]!r} has {kind!r} at {place}, out of turn. Give each START one STOP, or call it a POINT."
+            )
+    for (_, behaviour), (_, place) in begun.items():
+        raise TaskprogError(f"{behaviour[2]!r} starts at {place} and never stops. Add its STOP.")
+
+
+def _boris(events: Iterable[tuple[tuple[str, ...], _Span]], scheme: Scheme) -> Iterator[Interval]:
+    for (subject, category, behavior, *given), span in events:
         if not behavior:
             raise TaskprogError(f"The behavior is empty at {span[-1]}. Fill it in, or delete the line.")
         who = "" if spelling(subject) in ("", "no_focal_subject") else f"{scheme.name(subject)}_"
@@ -123,21 +151,7 @@ def _boris(table: _Table, scheme: Scheme) -> Iterator[Interval]:
             code = " ".join(each for each in given if spelling(each) not in ("", "none"))
             yield Interval(who + scheme.name(behavior), code or ("none" if any(given) else "yes"), *span, rest="no")
 
-# %% ../../nbs/intent/16_readers.ipynb #e8ff467c
-def _elan(path: str | os.PathLike[str], scheme: Scheme) -> Iterator[Interval]:
-    try:
-        document = pympi.Eaf(os.fspath(path), suppress_version_warning=True)
-        tiers = {tier: document.get_annotation_data_for_tier(tier) for tier in document.tiers if scheme.wants(tier)}
-    except Exception as error:
-        raise TaskprogError("This is not a whole ELAN file. Open it in ELAN, and save it again.") from error
-    for tier, annotations in tiers.items():
-        for number, (start, stop, code, *_) in enumerate(annotations, 1):
-            place = f"annotation {number} of tier {tier!r}"
-            if start is None or stop is None:
-                raise TaskprogError(f"The time of {place} is not set. Align it in ELAN, or leave the channel out.")
-            yield Interval(tier, code, start / 1000, stop / 1000, "", place)
-
-
+# %% ../../nbs/intent/16_readers.ipynb #dc3d5565
 def read_observations(
     path: str | os.PathLike[str],
     *,
@@ -145,7 +159,7 @@ def read_observations(
     rename: Mapping[str, str] | None = None,
     channels: Collection[str] | None = None,
 ) -> list[Observation]:
-    """One observation for each pair in a delimited table, a BORIS export of aggregated events or an ELAN `.eaf` file.
+    """One observation for each pair in a delimited table, a BORIS export of events or an ELAN `.eaf` file.
 
     The codes of the paper's channels and of your own `variables` are checked; other channels are taken as they come.
     `rename` maps the file's names of subjects, channels and codes to ours. With `channels`, only those are read.
@@ -153,9 +167,13 @@ def read_observations(
     scheme = Scheme(variables, rename or {}, channels)
     with reading(path):
         if Path(path).suffix.lower() == ".eaf":
-            intervals = _elan(path, scheme)
-        elif not {"start", "stop"} <= set((table := _Table(path)).cells):
-            intervals = _stepwise(table)
+            intervals = elan_intervals(path, scheme)
+        elif {"start", "stop", "behavior"} <= (roles := set((table := _Table(path)).cells)):
+            intervals = _boris(zip(_behaviours(table), table.spans()), scheme)
+        elif {"start", "stop"} <= roles:
+            intervals = _listed(table, scheme)
+        elif "behavior" in roles and roles & {"status", "behavior_type"}:
+            intervals = _boris(_joined(table), scheme)
         else:
-            intervals = _boris(table, scheme) if "behavior" in table.cells else _listed(table, scheme)
+            intervals = _stepwise(table)
         return to_observations(intervals, scheme, Path(path).stem)

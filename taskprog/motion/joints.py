@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import count, pairwise
 
 # %% ../../nbs/motion/05_joints.ipynb #16f080aa
-KINECT_JOINTS = (
+KINECT_JOINTS = (  # in the order of Microsoft's SDK
     *("SpineBase", "SpineMid", "Neck", "Head"),
     *("ShoulderLeft", "ElbowLeft", "WristLeft", "HandLeft"),
     *("ShoulderRight", "ElbowRight", "WristRight", "HandRight"),
@@ -21,27 +21,28 @@ KINECT_JOINTS = (
     *("SpineShoulder", "HandTipLeft", "ThumbLeft", "HandTipRight", "ThumbRight"),
 )
 _SIDES = ("Left", "Right")
-_CHAINS = (
+_CHAINS = (  # joints that bones join, one to the next
     "SpineBase SpineMid SpineShoulder Neck Head",
     *(f"SpineShoulder Shoulder{s} Elbow{s} Wrist{s} Hand{s} HandTip{s}" for s in _SIDES),
     *(f"Wrist{s} Thumb{s}" for s in _SIDES),
     *(f"SpineBase Hip{s} Knee{s} Ankle{s} Foot{s}" for s in _SIDES),
 )
-BONES = tuple(bone for chain in _CHAINS for bone in pairwise(chain.split()))
+BONES = tuple(bone for chain in _CHAINS for bone in pairwise(chain.split()))  # pairs of joints, for drawing
 
 # %% ../../nbs/motion/05_joints.ipynb #05328a91
-_CENTRAL = {
+_CENTRAL = {  # each name of a joint on the midline, and ours for it
     **{name: name for name in ("SpineBase", "SpineMid", "SpineShoulder", "Neck", "Head", "Nose")},
     **{"Pelvis": "SpineBase", "Hips": "SpineBase", "HipCenter": "SpineBase", "MidHip": "SpineBase"},
     **{"SpineNavel": "SpineMid", "SpineNaval": "SpineMid"},
     **{"SpineChest": "SpineShoulder", "ShoulderCenter": "SpineShoulder"},
 }
-_SIDED = {
+_SIDED = {  # each name of a joint that comes left and right, and ours for it
     **{name.removesuffix("Left"): name.removesuffix("Left") for name in KINECT_JOINTS if name.endswith("Left")},
     **{name: name for name in ("Clavicle", "Eye", "EyeInner", "EyeOuter", "Ear", "Mouth", "Pinky", "Heel")},
+    **{name: name for name in ("BigToe", "SmallToe")},
     **{"Index": "HandTip", "FootIndex": "Foot"},
 }
-_VOCABULARY = {
+_VOCABULARY = {  # every spelling, without case or punctuation, and our name
     **{spelling.lower(): name for spelling, name in _CENTRAL.items()},
     **{
         spelling.lower(): name + side
@@ -78,7 +79,7 @@ def _side_after_side(parts: str) -> list[str]:
     return [part + side for side in _SIDES for part in parts.split()]
 
 
-SDK_ORDERS = {
+SDK_ORDERS = {  # each tracker's joints, by number
     "Kinect v2": KINECT_JOINTS,
     "Azure Kinect": (
         *("SpineBase", "SpineMid", "SpineShoulder", "Neck"),

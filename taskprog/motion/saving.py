@@ -17,7 +17,7 @@ import pandas as pd
 from ..errors import TaskprogError
 from .arrays import Floats, Ints
 from .atomic import replacing
-from .joints import canonical
+from .joints import canonical, is_known
 from .milestones import Milestones, nearest_frames
 from .sheets import as_text
 from .space import length_unit
@@ -82,6 +82,8 @@ def write_table(recording: Saved, file: BinaryIO) -> None:
         columns |= _milestone_columns(recording)
     if recording.person:
         columns["person"] = as_text(recording.person)
+    if not any(map(is_known, joints)):
+        columns["up_axis"] = "y"
     unit = "" if length_unit(recording.positions, joints) == "m" else " (m)"
     names = [as_text(f"{joint}_{axis}{unit}") for joint in joints for axis in "XYZ"]
     columns |= zip(names, recording.positions.reshape(frames, -1).T)

@@ -19,7 +19,7 @@ from ..options import Notes
 from ..sheets import coded, from_text, numbers
 
 # %% ../../../nbs/motion/tables/02_labels.ipynb #d8407059
-TURNS = {"start": "start", "begin": "start", "stop": "stop", "end": "stop"}
+TURNS = {"start": "start", "begin": "start", "stop": "stop", "end": "stop"}  # words that open or close a cycle
 
 
 def check_turns(turns: Sequence[str | None]) -> None:
