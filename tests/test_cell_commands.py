@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from taskprog import TaskLibrary, TaskprogError, read_recording
 from taskprog.cli.main import app
-from taskprog.live import Setup
+from taskprog.live import Cell, Setup
 from taskprog.live.take import record_take
 from taskprog.robot import Proactive, Pull
 from taskprog.sensors import Replay, SimulatedClock
@@ -106,6 +106,7 @@ def test_a_key_marks_cycles_and_ctrl_c_keeps_the_take():
         ("run --log old.jsonl", "exists"),
         ("run --log shift.csv", "ends in .jsonl"),
         ("run --handovers 0", "positive"),
+        ("run --max-absence 0", "max_absence is 0"),
         ("run --policy quick", "no policy 'quick'"),
         ("run letters.npz", "not valid TOML"),
         ("record letters.npz", "exists"),
@@ -122,3 +123,33 @@ def test_a_mistake_is_named_and_changes_no_file(line, words):
     with pytest.raises(TaskprogError, match=words):
         taskprog(line)
     assert {file: file.read_bytes() for file in Path().iterdir()} == before
+
+
+def meanwhile(monkeypatch, edit):
+    """Have somebody else `edit` mail.taskprog after a run has loaded it."""
+    run = Cell.run
+
+    def edit_and_run(cell, *arguments, **options):
+        theirs = TaskLibrary.load("mail.taskprog")
+        edit(theirs, cell)
+        theirs.save("mail.taskprog")
+        return run(cell, *arguments, **options)
+
+    monkeypatch.setattr(Cell, "run", edit_and_run)
+    return taskprog("run --replay letters.npz --library mail.taskprog --save mail.taskprog")
+
+
+def counts(file):
+    return {name: task.count for name, task in TaskLibrary.load(file).tasks.items()}
+
+
+def test_a_run_keeps_what_others_save_to_its_library(monkeypatch):
+    meanwhile(monkeypatch, lambda theirs, cell: theirs.rename("junk", "shred"))
+    assert counts("mail.taskprog") == {"shred": 3}
+
+
+def test_a_run_whose_library_conflicts_goes_on_and_loses_neither_side(monkeypatch):
+    result = meanwhile(monkeypatch, lambda theirs, cell: (theirs.rename("junk", "a"), cell.library.rename("junk", "b")))
+    (aside,) = Path().glob("mail-run-*.taskprog")
+    assert (counts("mail.taskprog"), counts(aside)) == ({"a": 1}, {"b": 3})
+    assert result.exit_code == 0 and result.stderr.count(aside.name) == 1

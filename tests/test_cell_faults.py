@@ -24,7 +24,7 @@ from rigs import RealTimeRig, assert_within_limits, wait_for
 
 from taskprog import TaskprogError
 from taskprog.live import Cell
-from taskprog.robot import KinovaArm, Path, ReadyPose, SimulatedArm
+from taskprog.robot import KinovaArm, Path, Pull, ReadyPose, SimulatedArm
 from taskprog.sensors import Clock, SimulatedClock
 
 
@@ -292,3 +292,41 @@ def test_a_failed_connect_leaves_nothing_open_and_can_be_repeated(tmp_path):
     log.unlink()
     with cell:
         assert cell.run(handovers=1)
+
+
+@pytest.mark.parametrize("ticks", [0, 3])
+def test_a_stop_after_an_empty_grasp_needs_enabling(moving, ticks):
+    moving.arm.objects = 0
+    moving.run(60)
+    moving.arm.objects = 1
+    moving.arm.stop()
+    step_for(moving, ticks / 20)
+    with pytest.raises(TaskprogError, match="Enable the arm first"):
+        moving.start()
+    assert_resumes_only_when_told(moving, "Stop was pressed")
+
+
+def test_a_stop_that_comes_while_the_arm_is_being_enabled_wins(moving, monkeypatch):
+    moving.stop()
+    enable = moving.arm.enable
+    monkeypatch.setattr(moving.arm, "enable", lambda: (moving.stop(), enable()))
+    moving.enable()
+    assert moving.snapshot.state == "stopped" and not moving.arm.state.enabled
+
+
+def test_a_request_does_not_outlast_a_stop_that_no_tick_saw():
+    with in_first_cycle(triggers=[Pull()]) as cell:
+        cell.next_object()
+        cell.stop()
+        cell.enable()
+        cell.start()
+        state = step_for(cell, 12)[-1]
+        assert state.at_handover and state.holding
+
+
+def test_a_fault_after_a_stop_is_what_the_cell_reports(moving):
+    moving.stop()
+    moving.arm.fail("link")
+    moving.step()
+    assert "link to the arm is lost" in moving.snapshot.message
+    moving.arm.fail(None)

@@ -38,20 +38,19 @@ def test_the_last_cycle_can_be_discarded_once():
         with pytest.raises(TaskprogError, match="No cycle has finished"):
             cell.discard_last_cycle()
         cell.run(handovers=1)
-        kept = dict(library.tasks)
+        kept = [task.duration for task in library.tasks.values()]
         cell.run(handovers=1)
         cell.discard_last_cycle()
         cell.discard_last_cycle()
-    assert dict(library.tasks) == kept and count(library) == 2
+    assert [task.duration for task in library.tasks.values()] == kept and count(library) == 2
 
 
 def test_discarding_does_not_undo_later_edits():
     with make_cell(taught()) as cell:
         cell.run(handovers=1)
         cell.library.rename("junk", "shred")
-        with pytest.raises(TaskprogError, match="edited"):
-            cell.discard_last_cycle()
-        assert "shred" in cell.library.tasks
+        cell.discard_last_cycle()
+        assert cell.library.tasks["shred"].count == 1
 
 
 def test_a_cycle_that_cannot_be_learned_is_reported_and_the_cell_goes_on():
@@ -83,7 +82,7 @@ def test_learning_that_takes_for_ever_does_not_stall_the_arm():
 
 
 def test_pushed_frames_drive_the_same_cell():
-    source, cycle = PushSource(letters().joints), letters().cycles()[1]
+    source, cycle = PushSource(letters().joints, live=False), letters().cycles()[1]
     with started(taught(), source=source) as cell:
         cell.next_object()
         while not cell.arm.state.handovers:
@@ -108,7 +107,7 @@ def test_nothing_builds_up_as_the_cell_runs(tmp_path):
 
 
 def test_a_cycle_that_never_ends_keeps_at_most_ten_minutes_and_is_not_learned():
-    source = PushSource(letters().joints)
+    source = PushSource(letters().joints, live=False)
     with started(source=source, rate=5) as cell:
         for handovers, ticks in ((1, 0), (2, 3300)):
             for _ in range(ticks):

@@ -23,9 +23,10 @@ from ..datasets.person import SyntheticPerson, SyntheticRecording
 from ..datasets.shifts import MAILROOM_TASKS, mailroom
 from ..errors import TaskprogError
 from ..live import Handover
-from ..live.conductor import Conductor
-from ..live.engine import Engine
-from ..live.watcher import Watcher
+from ..live.control import Control
+from ..live.forecaster import Forecaster
+from ..live.interlock import Interlock
+from ..live.sequence import HandoverSequence
 from ..modeling.library import TaskLibrary
 from ..motion.arrays import Floats
 from ..motion.recording import Recording
@@ -39,7 +40,9 @@ from ..tracking.tracker import Tracker
 SCENARIOS = {"single": ("normal",), "multi": MAILROOM_TASKS}
 _METHODS = ("rpknn", "bayes", "clock")
 _ROWS = (("proactive", None), ("reactive", None), ("cma", None), *product(("linear", "jit"), _METHODS))
-_LOOP_SECONDS, _CANDIDATES, _PER_SEED = 8.0, 15, 1_000
+_LOOP_SECONDS = 8.0  # seconds that the arm's loop takes at full speed
+_CANDIDATES = 15  # people, of whom the most typical teaches the tasks
+_PER_SEED = 1_000  # synthetic people set aside for each seed
 
 
 @dataclass(frozen=True)
@@ -115,20 +118,19 @@ class _Playback(Tracker):
 
 def _run(work: Recording, tracks: Sequence[_Track], policy: Policy, path: Path, rate: float) -> list[Handover]:
     person, arm, clock = Replay(work, wait=True), SimulatedArm(joints=path.pose(0)), SimulatedClock()
-    watcher = Watcher(TaskLibrary(), work.joints, None, background=False)
-    watcher.tracker = _Playback(tracks)
-    engine = Engine(person, Conductor(arm, watcher, policy, (), None), clock)
-    engine.learning, arm.speed = False, 1.0
+    forecaster = Forecaster(person, learning=False)
+    forecaster.tracker, arm.speed = _Playback(tracks), 1.0
+    control = Control(HandoverSequence(arm, forecaster, policy), Interlock(arm), clock)
     with ExitStack() as cleanup:
-        engine.open(path, None, cleanup)
-        engine.supervisor.enable()
-        engine.supervisor.start(clock())
+        control.open(path, None, cleanup, evict=cleanup.close)
+        control.enable()
+        control.interlock.start(clock())
         while not person.finished:
             clock.sleep(1 / rate)
-            engine.tick()
+            control.tick()
             if arm.state.stopped:
                 raise RuntimeError(f"The simulated arm stopped: {arm.state.stopped}")
-    return list(engine.handovers)
+    return list(control.handovers)
 
 
 def _waits(scenario: str, number: int, paths: Sequence[Path], handovers: int, seed: int, rate: float) -> Floats:

@@ -28,6 +28,8 @@ class AttentionGate:
     It turns False again when they have not been so for `linger` seconds. Give it to a `Cell` as `gate`.
     """
 
+    needs_location = True  # so a cell refuses it with a source that is not `located`
+
     def __init__(
         self,
         joints: Sequence[str],
@@ -59,6 +61,8 @@ class GiveWatcher:
 
     `extra()` returns the present codes of channels that a skeleton cannot give. `probability` is the latest one.
     """
+
+    needs_location = True
 
     def __init__(
         self,

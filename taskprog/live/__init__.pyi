@@ -1,7 +1,7 @@
 from .cell import Cell as Cell
 from .handover import Handover as Handover
 from .log import read_handovers as read_handovers
-from .loop import LoopTiming as LoopTiming
+from .ticker import LoopTiming as LoopTiming
 from .place import RobotPlace as RobotPlace
 from .setup import Setup as Setup
 from .simulated import simulated_cell as simulated_cell
