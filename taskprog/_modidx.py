@@ -2725,6 +2725,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                   'taskprog/views/teaching.py'),
                                          'taskprog.views.teaching.Entry.overlap': ( 'views/teaching.html#entry.overlap',
                                                                                     'taskprog/views/teaching.py'),
+                                         'taskprog.views.teaching.Entry.span': ( 'views/teaching.html#entry.span',
+                                                                                 'taskprog/views/teaching.py'),
                                          'taskprog.views.teaching.Ledger': ('views/teaching.html#ledger', 'taskprog/views/teaching.py'),
                                          'taskprog.views.teaching.Teaching': ('views/teaching.html#teaching', 'taskprog/views/teaching.py'),
                                          'taskprog.views.teaching.Teaching.__init__': ( 'views/teaching.html#teaching.__init__',

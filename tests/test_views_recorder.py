@@ -1,5 +1,6 @@
 """The recorder's first tab: from a sensor to a take on disk."""
 
+import re
 import shutil
 import threading
 from contextlib import closing
@@ -221,3 +222,13 @@ def test_a_connected_cell_keeps_its_frames_and_its_sensor():
             wait_for(lambda: "tp-notice tp-bad" in screen.markup)
             assert not recorder._capture.is_open
         assert cell.source.is_open
+
+
+def test_the_status_keeps_up_over_a_slow_line():
+    with Recorder(Replay(SHIFT, loop=True)) as recorder:
+        screen = Screen(recorder)
+        recorder._page.send = lambda message: threading.Timer(0.7, screen.event, ["echo"], message).start()
+        screen.event("shown")
+        screen["Countdown (s)"].value = 1
+        screen.click("Start recording")
+        wait_for(lambda: re.search(r"Recording, [1-9]", screen.words))

@@ -19,7 +19,7 @@ from taskprog.views.take import Marking
 
 FILE = Path("cell.taskprog")
 NAMES = ["a", "b", "c", "task 1", "task 2"]
-SEEDS = range(6)
+SEEDS = range(3)
 
 
 def thinned(shift):

@@ -66,20 +66,21 @@ class Editor:
         delete = ui.button("Delete cycle", lambda: self._at_cursor(Take.delete))
         find = ui.button("Find the others", self._find_others, tip="Mark the repeats of this cycle")
         add = ui.button("Mark milestone", lambda: self._at_cursor(Take.set_milestone, self._milestone.value))
-        remove = ui.button("Remove milestone", self._remove_milestone, tip="The nearest in this cycle")
-        self._need_cycle = self._name, delete, find, self._milestone, add, remove
+        self._remove = ui.button("Remove milestone", self._remove_milestone, tip="The nearest to the cursor")
+        self._need_cycle = self._name, delete, find, self._milestone, add
         self.widget = column(
             grid(card(self._stage), card(text("Cycles", look="title"), styled(self._cycles, "steady"))),
             card(
                 self._chart,
                 self._scrubber.widget,
                 row(mark, delete, find, self._name, self._undo, self._zoom),
-                row(self._milestone, add, remove, styled(self._next_mark, "grow")),
+                row(self._milestone, add, self._remove, styled(self._next_mark, "grow")),
             ),
         )
         self._drawn: object = None
         self._drawing = threading.RLock()  # The cursor moves on one thread, and edits arrive on another.
         self._chosen: Cycle | None = None
+        self._filed: dict[Cycle, str] = {}
         self._handles: list[int | tuple[str, float]] = []
         self._load()
 
@@ -94,10 +95,12 @@ class Editor:
         if self._take is not self._desk.take:
             self._load()
         take, times, library = self._take, self._times, self._desk.shelf.library
-        rows = [
-            (i, f"{times[c.start]:.1f} to {times[c.stop - 1]:.1f}", c.name, *in_words(verdict, take.unseen(c), library))
-            for i, (c, verdict) in enumerate(zip(take.cycles, self._desk.teaching.review()[0]), 1)
-        ]
+        verdicts, rows = dict(zip(take.cycles, self._desk.teaching.review()[0])), []
+        for i, (cycle, verdict) in enumerate(verdicts.items(), 1):
+            named = lines(cycle.name, span(", ".join(name for name, _ in take.milestones(cycle)), look="hint"))
+            when = f"{times[cycle.start]:.1f} to {times[cycle.stop - 1]:.1f}"
+            rows.append((i, when, named, *in_words(verdict, take.unseen(cycle), library)))
+        self._filed = {cycle: verdict.task for cycle, verdict in verdicts.items() if verdict.task}
         empty = span("None is marked. Move the cursor to where one begins, and press Mark here.", look="hint")
         self._cycles.value = table(["", "time (s)", "name", "verdict", "cost"], rows) if rows else empty
         names = [
@@ -105,7 +108,7 @@ class Editor:
             *(n for t in library.tasks.values() for n in t.milestones),
         ]
         self._milestone.options = list(dict.fromkeys(names))
-        self._undo.disabled = not take.undoing
+        self._undo.disabled, self._remove.disabled = not take.undoing, not take.marking.milestones
         self._draw()
 
     def _load(self) -> None:
@@ -126,13 +129,14 @@ class Editor:
         with self._drawing:
             take, times, tasks = self._take, self._times, list(self._desk.shelf.library.tasks)
             marking, chosen = take.marking, take.at(self._frame)
-            if self._drawn == (now := (take, marking, take.opened, chosen, tasks, self._window)):
+            names = [cycle.name or self._filed.get(cycle, "") for cycle in marking.cycles]
+            if self._drawn == (now := (take, marking, take.opened, chosen, tasks, names, self._window)):
                 return
             self._drawn, self._chosen = now, chosen
             self._handles = [*take.borders, *marking.milestones]
             borders = times[np.minimum(take.borders, len(times) - 1).astype(int)].tolist()
             handles = [*borders, *(time - take.frames.times[0] for _, time in marking.milestones)]
-            marks = timeline(marking.on(take.frames), self._window, tasks, chosen and chosen.start)
+            marks = timeline(marking.on(take.frames, names), self._window, tasks, chosen and chosen.start)
             self._chart.draw(marks, x=self._window, handles=handles)
             self._name.value = chosen.name if chosen else ""
             for control in self._need_cycle:
@@ -144,7 +148,7 @@ class Editor:
                 if chosen.start == take.opened
                 else "splits this cycle"
             )
-            self._next_mark.value = span(f"A mark here {effect}.", look="hint")
+            self._next_mark.value = span(f"Where the cursor is, Mark here {effect}.", look="hint")
 
     def _seek(self, time: float) -> None:
         self._stage.draw(skeleton(self._take.frames.positions[self._frame], self._take.frames.joints))

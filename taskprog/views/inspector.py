@@ -73,7 +73,7 @@ class Inspector(View):
         self._badge, self._about, self._synthetic = text(), text(), library is None
         self._body = pages[first] if panel else self._tabs
         self._empty = text("The library is empty. Teach it in the recorder first.", look="hint")
-        overview = styled(grid(tasks, edits, self._waiting), "thirds")
+        overview = styled(grid(tasks, edits, self._waiting), "overview")
         self._unshown = (overview, self._tabs, *self._task_panel.parts)
         parts = (self._body, self._empty, self._waiting) if panel else (overview, self._empty, self._body)
         self._lay_out(*parts, header=(self._about, self._badge))
@@ -114,9 +114,7 @@ class Inspector(View):
         self._changes = styled(column(), "changes")
         self._apply_button = self._ui.button("Apply", lambda: self._act(self._apply), look="primary")
         self._discard_button = self._ui.button("Discard", lambda: self._act(self._draft.discard))
-        return card(
-            row(text("Not applied yet", look="title grow"), self._apply_button, self._discard_button), self._changes
-        )
+        return card(row(text("Changes", look="title"), self._apply_button, self._discard_button), self._changes)
 
     def _act(self, work: Callable[[], object]) -> None:
         "Do the work in its turn, and then show how things stand, even if it fails."
@@ -212,4 +210,4 @@ class Inspector(View):
             (span(task.name, look="key", colour=colours[task.name]), task.count, f"{task.duration:.1f}")
             for task in library.tasks.values()
         ]
-        self._list.value = table(["task", "cycles taught", "duration (s)"], rows)
+        self._list.value = table(["task", "cycles", "duration (s)"], rows)

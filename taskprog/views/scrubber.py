@@ -91,6 +91,7 @@ def timeline(recording: Recording, window: Limits, tasks: Sequence[str] = (), ch
         for i, ((start, stop), label) in enumerate(zip(recording.spans, labels))
     ]
     milestones = [(name, time - recording.times[0]) for name, time in recording.milestones]
-    for first, last in times[recording.spans - [0, 1]] if len(recording.spans) else [(0, times[-1])]:
+    edges = np.unique(np.r_[0, recording.spans.ravel(), len(times)])
+    for first, last in times[np.c_[edges[:-1], edges[1:] - 1]]:
         boxes += flags([each for each in milestones if first <= each[1] <= last], last, 0.56 * top, 0.76 * top)
     return [*boxes, mark("line", (times[frames[1:]] + times[frames[:-1]]) / 2, speeds, size=1.2)]

@@ -4,7 +4,7 @@ const MARGIN = 26; // Pixels around the box, for the labels of its axes.
 const SMALL = 170; // The height in pixels below which a stage has no axes.
 
 /** A function from a point in metres to pixels, such that the box from `low` to `high` fills the canvas. */
-function projection(low, high, { turn, tilt }, width, height, margin) {
+function projection(low, high, { turn, tilt }, width, height) {
   // The eye is near the sensor, which looks along z, and whose x points to its left.
   const flat = ([x, y, z]) => [
     -x * Math.cos(turn) + z * Math.sin(turn),
@@ -15,10 +15,10 @@ function projection(low, high, { turn, tilt }, width, height, margin) {
   const [[u0, u1], [v0, v1]] = [0, 1].map((axis) =>
     [Math.min, Math.max].map((end) => end(...corners.map((c) => c[axis]))),
   );
-  const scale = Math.min((width - 3 * margin) / (u1 - u0), (height - 1.5 * margin) / (v1 - v0));
+  const scale = Math.min((width - 3 * MARGIN) / (u1 - u0), (height - 1.5 * MARGIN) / (v1 - v0));
   return (point) => {
     const [u, v] = flat(point);
-    return [width / 2 + scale * (u - (u0 + u1) / 2), (height - margin / 2) / 2 + scale * (v - (v0 + v1) / 2)];
+    return [width / 2 + scale * (u - (u0 + u1) / 2), (height - MARGIN / 2) / 2 + scale * (v - (v0 + v1) / 2)];
   };
 }
 
@@ -47,7 +47,7 @@ function render({ model, el }) {
 
   const { canvas, redraw, dispose } = surface(model, el, (context, scene, width, height, theme) => {
     const { low, high, marks, banner } = scene;
-    const project = projection(low, high, view, width, height, height < SMALL ? 0 : MARGIN);
+    const project = projection(low, high, view, width, height);
     if (height >= SMALL) drawAxes(context, low, high, project, theme);
     for (const mark of marks) {
       const values = floats(mark.points);

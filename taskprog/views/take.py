@@ -117,9 +117,8 @@ class Take:
         self.opened = None
 
     def delete(self, frame: int) -> None:
-        "Delete the cycle at `frame`, with its milestones."
         gone = self._cycle(frame)
-        self._change((cycle for cycle in self.cycles if cycle != gone), without=self.milestones(gone))
+        self._change(cycle for cycle in self.cycles if cycle != gone)
 
     def name(self, frame: int, name: str) -> None:
         named = self._cycle(frame)
@@ -134,16 +133,16 @@ class Take:
         self._change(self.cycles, [(name, float(self.frames.times[frame]))], without=namesakes)
 
     def move_milestone(self, milestone: tuple[str, float], frame: int) -> None:
-        "Move a milestone as near to `frame` as its cycle allows."
-        for cycle in self.cycles:
-            if milestone in self.milestones(cycle):
-                self.set_milestone(min(max(frame, cycle.start), cycle.stop - 1), milestone[0])
+        "Move a milestone as near to `frame` as its cycle allows, if it is in one."
+        start, stop, _ = next((c for c in self.cycles if milestone in self.milestones(c)), Cycle(0, len(self.frames)))
+        time = float(self.frames.times[min(max(frame, start), stop - 1)])
+        self._change(self.cycles, [(milestone[0], time)], without=[milestone])
 
     def remove_milestone(self, frame: int) -> str:
-        "Remove the milestone of this cycle that is nearest to `frame`, and return its name."
-        if not (milestones := self.milestones(self._cycle(frame))):
-            raise TaskprogError("This cycle has no milestone. Click one that has.")
-        nearest = min(milestones, key=lambda each: abs(each[1] - self.frames.times[frame]))
+        "Remove the milestone that is nearest to `frame`, and return its name."
+        if not self.marking.milestones:
+            raise TaskprogError("This take has no milestone.")
+        nearest = min(self.marking.milestones, key=lambda each: abs(each[1] - self.frames.times[frame]))
         self._change(self.cycles, without=[nearest])
         return nearest[0]
 
@@ -184,5 +183,5 @@ class Take:
     def _change(
         self, cycles: Iterable[Cycle], more: Sequence[tuple[str, float]] = (), without: Sequence[object] = ()
     ) -> None:
-        milestones = [*(each for each in self.marking.milestones if each not in without), *more]
+        milestones = dict.fromkeys([*(each for each in self.marking.milestones if each not in without), *more])
         self.adopt(Marking(tuple(sorted(cycles)), tuple(sorted(milestones, key=lambda each: each[1]))))

@@ -116,7 +116,7 @@ class TaskPanel:
 
     def _draw_poses(self, model: StateModel, examples: Sequence[Example]) -> None:
         count, made = len(model.states.means), len(self._poses.children)
-        self._poses.children += tuple(card(Stage(f"State {i + 1}", height=150)) for i in range(made, count))
+        self._poses.children += tuple(card(Stage(f"State {i + 1}", height=165)) for i in range(made, count))
         poses = np.array([typical_pose(model, examples, state) for state in range(count)])
         for state, still in enumerate(self._poses.children):
             show(still, state < count)

@@ -7,7 +7,7 @@ __all__ = ['Entry', 'Ledger', 'Verdict', 'digest', 'Teaching']
 
 # %% ../../nbs/views/12_teaching.ipynb #1e1a2d88
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -35,6 +35,10 @@ class Entry(Schema):
     milestones: tuple[tuple[str, float], ...] = ()
     is_new: bool | None = None
     cost: float | None = None
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.stop
 
     @property
     def marks(self) -> tuple[object, ...]:
@@ -70,6 +74,7 @@ def digest(recording: Recording, *more: object) -> str:
 # %% ../../nbs/views/12_teaching.ipynb #385eee0c
 _MOST_UNSEEN = 1 / 3  # the share of a cycle's time in which the person may be missing
 _SAME = 0.5  # the overlap above which a cycle is an earlier one with a moved mark
+_Filed = dict[tuple[int, int], tuple[Entry, str]]  # by span, each entry that a library has, and its task
 
 
 class Teaching:
@@ -80,16 +85,20 @@ class Teaching:
         self.ledger = Sidecar(folder / f"{digest(take.frames)}.json", Ledger())
         self._keys: dict[tuple[int, int, tuple[str, ...]], str | TaskprogError] = {}
         self._refused: dict[tuple[object, ...], str] = {}
+        self._reviewed: tuple[object, tuple[list[Verdict], int]] | None = None
 
     def review(self) -> tuple[list[Verdict], int]:
         "The verdict on each cycle, and how many the library has from this take that are no longer marked."
-        library, wanted = self._shelf.library, self._wanted()
-        filed = self._filed(library, wanted)
-        verdicts = [self._verdict(library, filed, entry) for entry in wanted]
-        if found := [v.entry for v in verdicts if v.entry and v.entry not in self._entries]:
-            self._note([*self._entries, *found])  # Somebody else has taught these, and they may be edited here.
-        spans = {(entry.start, entry.stop) for entry in wanted}
-        return verdicts, len({(entry.start, entry.stop) for entry in filed} - spans)
+        library, entries = self._shelf.library, self._entries
+        now = self._take.marking, contents_of(library), entries, len(self._refused)
+        if not self._reviewed or self._reviewed[0] != now:
+            wanted = self._wanted()
+            filed = self._filed(library, wanted)
+            verdicts = [self._verdict(library, filed, entry) for entry in wanted]
+            if found := {entry for entry, _ in filed.values()} - set(entries):
+                self._note([*entries, *found])  # Somebody else has taught these, and they may be edited here.
+            self._reviewed = now, (verdicts, len(filed.keys() - {entry.span for entry in wanted}))
+        return self._reviewed[1]
 
     def teach(self) -> tuple[int, int]:
         "Make the library agree with the marks, as a step that can be undone. Return the cycles learned and forgotten."
@@ -97,7 +106,7 @@ class Teaching:
         verdicts, dropped = self.review()
         if not dropped and all(verdict.entry or verdict.refusal for verdict in verdicts):
             return 0, 0
-        earlier = list(self._filed(before, []))
+        earlier = [entry for entry, _ in self._filed(before, []).values()]
         counts = self._agree(self._wanted())
         self._take.undoing.append(partial(self._undo, before, self._shelf.library.copy(), earlier, self._entries))
         return counts
@@ -108,27 +117,27 @@ class Teaching:
             self._shelf.change(lambda library: library.restore(before))
             self._note(earlier)
         else:  # Others have changed the library since, and their changes stay.
-            removed = set(later) - self._filed(self._shelf.library, []).keys()
+            filed = self._filed(self._shelf.library, [])
+            removed = [entry for entry in later if entry.span not in filed]
             self._agree([entry for entry in earlier if all(entry.overlap(gone) <= _SAME for gone in removed)])
         return Status("The teaching is undone.")
 
     def _agree(self, wanted: list[Entry]) -> tuple[int, int]:
         filed = self._filed(self._shelf.current(), wanted)
-        self._note([*filed, *wanted])
+        old = [entry for entry, _ in filed.values()]
+        self._note([*old, *wanted])
         try:
             entries, counts = self._shelf.change(partial(self._reteach, filed, wanted))
         except TaskprogError:
-            self._note(list(filed))
+            self._note(old)
             raise
         self._note(entries)
         return counts
 
-    def _reteach(
-        self, filed: Mapping[Entry, str], wanted: list[Entry], library: TaskLibrary
-    ) -> tuple[list[Entry], tuple[int, int]]:
+    def _reteach(self, filed: _Filed, wanted: list[Entry], library: TaskLibrary) -> tuple[list[Entry], tuple[int, int]]:
         tasks = dict(library.tasks)
         kept = [entry for each in wanted if (entry := self._verdict(library, filed, each).entry)]
-        stale = {entry: task for entry, task in filed.items() if entry not in kept}
+        stale = {entry: task for entry, task in filed.values() if entry not in kept}
         for entry in reversed(stale):
             library.forget(self._cut(entry))
         learned = []
@@ -156,24 +165,24 @@ class Teaching:
         cost = lesson.cost / library.threshold if others else None
         return entry.model_copy(update={"is_new": lesson.is_new, "cost": cost})
 
-    def _verdict(self, library: TaskLibrary, filed: Mapping[Entry, str], wanted: Entry) -> Verdict:
-        for entry, task in filed.items():
-            if (entry.start, entry.stop) == (wanted.start, wanted.stop):
-                same = entry.milestones == wanted.milestones and wanted.name in (entry.name, task)
-                return Verdict(task, entry if same else None, self._refused.get(wanted.marks, ""))
+    def _verdict(self, library: TaskLibrary, filed: _Filed, wanted: Entry) -> Verdict:
+        if wanted.span in filed:
+            entry, task = filed[wanted.span]
+            same = entry.milestones == wanted.milestones and wanted.name in (entry.name, task)
+            return Verdict(task, entry if same else None, self._refused.get(wanted.marks, ""))
         key = self._key(library, wanted)
         return Verdict(refusal=str(key) if isinstance(key, TaskprogError) else self._refused.get(wanted.marks, ""))
 
-    def _filed(self, library: TaskLibrary, wanted: Sequence[Entry]) -> dict[Entry, str]:
+    def _filed(self, library: TaskLibrary, wanted: Sequence[Entry]) -> _Filed:
         "The task of each entry that the library has, and of each wanted cycle that it has from somebody else."
         contents = contents_of(library)
         examples = {example.key: task.name for task in contents.tasks for example in task.examples}
         tasks = examples | {lesson.key: lesson.task for lesson in contents.lessons}
-        filed: dict[tuple[int, int], tuple[Entry, str]] = {}
+        filed: _Filed = {}
         for entry in (*self._entries, *(Entry(start=each.start, stop=each.stop) for each in wanted)):
             if isinstance(key := self._key(library, entry), str) and key in tasks:
-                filed.setdefault((entry.start, entry.stop), (entry, tasks[key]))
-        return dict(filed.values())
+                filed.setdefault(entry.span, (entry, tasks[key]))
+        return filed
 
     def _key(self, library: TaskLibrary, entry: Entry) -> str | TaskprogError:
         "What the library knows a cycle by, or why it cannot learn it."
