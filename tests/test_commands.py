@@ -9,7 +9,7 @@ import pytest
 
 import taskprog as tp
 from taskprog.cli.main import main
-from taskprog.datasets import kitchen
+from taskprog.datasets import SyntheticPerson, assembly, kitchen
 
 
 @pytest.fixture
@@ -52,6 +52,46 @@ def test_a_library_is_never_replaced_unasked(taskprog):
     assert counts() == {"all": 4}
 
 
+@pytest.mark.parametrize("exists", [False, True])
+def test_learn_keeps_what_another_saves_meanwhile(taskprog, monkeypatch, exists):
+    other, cycles, save = tp.TaskLibrary(), tp.read_recording("shift.npz").cycles(), tp.TaskLibrary.save
+    if exists:
+        other.learn(cycles[3], "theirs")
+        other.save("cell.taskprog")
+    other.learn(cycles[1], "theirs")
+    monkeypatch.setattr(tp.TaskLibrary, "save", lambda self, path: (save(other, path), save(self, path)))
+    _, out, _ = taskprog("learn", "shift.npz", "--cycles", 1, "--name", "mine", "-o", "cell.taskprog", "--update")
+    assert [task.count for task in tp.TaskLibrary.load("cell.taskprog").tasks.values()] == [1 + exists, 1]
+    assert "theirs" in out
+
+
+def test_milestones_are_learned_changed_and_tracked(taskprog):
+    def learn(*words):
+        (task,) = json.loads(taskprog("learn", "-o", "cell.taskprog", "--json", *words)[1])["tasks"]
+        return task["milestones"]
+
+    shift = assembly(SyntheticPerson(rate=10), repeats=2, skip=0, redo=0)
+    shift.save("long.npz")
+    assert learn("long.npz", "--cycles", 1, "--no-milestones") == {}
+    assert learn("long.npz", "--cycles", 1, "--overwrite") == pytest.approx(dict(shift.milestones[:9]), abs=0.01)
+    marks = learn("--milestone", "=a,b=12.5", "--milestone", "grease=20", "--remove-milestone", "housing")
+    assert (marks["=a,b"], marks["grease"], len(marks)) == (12.5, 20, 9)
+    table = pd.read_csv(io.StringIO(taskprog("track", "cell.taskprog", "long.npz", "--cycles", 2)[1]))
+    assert list(table)[9:] == ["seen", *(f"until_{name}" for name in marks)]
+    assert set(table.cycle) == {2}
+    left = dict(shift.milestones[9:])["cover"] - table.time
+    assert (table.until_cover - left)[left.between(0, 5)].abs().mean() < 1.5
+    assert table.until_cover.iloc[-1] == 0
+
+
+def test_one_real_assembly_teaches_the_steps_of_the_next(taskprog, shared):
+    path = shared / "long" / "ha4m" / "p01.npz"
+    assert "allen_key" in taskprog("learn", path, "--cycles", 1, "-o", "gears.taskprog")[1]
+    table = pd.read_csv(io.StringIO(taskprog("track", "gears.taskprog", path, "--cycles", 2)[1])).filter(like="until_")
+    assert table.shape[1] == 12
+    assert table.iloc[0].is_monotonic_increasing
+
+
 def test_learn_finds_the_cycles_of_an_unmarked_recording(taskprog):
     shift = tp.read_recording("shift.npz")
     tp.Recording(shift.positions, shift.times, shift.joints).save("unmarked.csv")
@@ -75,6 +115,12 @@ def test_task_names_stay_text_in_a_spreadsheet(taskprog):
         ("learn shift.npz -o shift.npz --overwrite", "one of the recordings"),
         ("learn shift.npz -o x --method best", "Unknown method 'best'"),
         ("learn shift.npz -o x --joints Tail,Fin", "shift.npz, cycle 1: Too few joints"),
+        ("learn shift.npz -o x --cycles 2-5", "has cycles 1 to 4"),
+        ("learn shift.npz -o x --cycles first", "--cycles has 'first'"),
+        ("learn shift.npz -o x --milestone 3", "as in cover=41.2"),
+        ("learn shift.npz -o x --milestone a=1", "which task's milestones to change: task 1, task 2"),
+        ("learn shift.npz -o x --cycles 1 --milestone a=nan", "milestone 'a' is at nan"),
+        ("learn -o x --milestone a=1", "an existing library"),
         ("track shift.npz shift.npz", "not a taskprog library"),
         ("demo -o figure.txt", "should end in .png"),
     ],
