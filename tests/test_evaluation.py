@@ -10,7 +10,7 @@ from taskprog.cli.main import app
 from taskprog.datasets import KITCHEN_TASKS, SyntheticPerson, kitchen
 from taskprog.evaluation import calibrate, evaluate
 from taskprog.evaluation.baselines import OpenEndDtw, next_row
-from taskprog.evaluation.protocol import score_cycle
+from taskprog.evaluation.scores import score_cycle
 from taskprog.evaluation.trials import gather_people, inter_user, intra_user
 from taskprog.modeling.paper import THRESHOLD
 from taskprog.views import plot_evaluation

@@ -17,9 +17,13 @@ from ..errors import TaskprogError
 from ..motion.arrays import Floats
 
 # %% ../../nbs/evaluation/12_results.ipynb #126dcf63
-MEASURES = ("error", "final", "remaining_error", "covered", "new", "metric")
-KEYS = ("condition", "method", "q", "n", "person", "task")
-RESAMPLES = 1000
+MEASURES = {
+    "paper": ("error", "final", "remaining_error", "covered", "new", "metric"),
+    "short": ("error", "final", "remaining_error", "covered", "new"),
+    "long": ("error", "until_error", "on_time", "early", "covered", "new"),
+}
+KEYS = ("condition", "method", "q", "n", "person", "task", "set")
+RESAMPLES = 1000  # of the bootstrap
 
 
 def _summarise(measure: str, values: Floats) -> tuple[float, float, float]:
@@ -38,17 +42,27 @@ def _summarise(measure: str, values: Floats) -> tuple[float, float, float]:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """What `evaluate` measured. `runs` has a row for each tested cycle and method."""
+    """What `evaluate` measured under a `protocol`. `runs` has a row for each tested cycle and method."""
 
     runs: pd.DataFrame
+    protocol: str = "paper"
 
     def __repr__(self) -> str:
-        return self.summary(intervals=False).round(2).to_string(na_rep="-")
+        several = "set" in self.runs and self.runs["set"].nunique() > 1
+        return (self.by_set() if several else self.summary(intervals=False)).round(2).to_string(na_rep="-")
+
+    def by_set(self) -> pd.DataFrame:
+        """The measures for each set, condition and method, and then their "mean", in which every set weighs alike."""
+        table = self.summary(["set", "condition", "method"], intervals=False).reset_index()
+        ways = {"runs": "sum", **dict.fromkeys(MEASURES[self.protocol], "mean")}
+        keys = [table[key].astype(self.runs[key].dtype) for key in ("condition", "method")]
+        means = table.groupby(keys, observed=True).agg(ways).reset_index().assign(set="mean")
+        return pd.concat([table, means]).set_index(["set", "condition", "method"])
 
     def summary(self, by: str | Sequence[str] = ("condition", "method"), *, intervals: bool = True) -> pd.DataFrame:
         """The measures for each group of runs, with `<measure>_low` and `<measure>_high` for their 95% intervals.
 
-        `by` names some of condition, method, q, n, person and task. A measure that a method lacks is NaN.
+        `by` names some of condition, method, q, n, person, task and set. A measure that a method lacks is NaN.
         """
         keys = [by] if isinstance(by, str) else list(by)
         if not keys or not set(keys) <= set(KEYS) or len(set(keys)) < len(keys):
@@ -56,9 +70,9 @@ class Evaluation:
         rows = []
         for group, runs in self.runs.groupby(keys, observed=True):
             row = dict(zip(keys, group)) | {"runs": len(runs)}
-            for measure in MEASURES:
+            for measure in MEASURES[self.protocol]:
                 names = measure, f"{measure}_low", f"{measure}_high"
                 row |= zip(names, _summarise(measure, runs[measure].dropna().to_numpy()))
             rows.append(row)
         table = pd.DataFrame(rows, columns=None if rows else keys).set_index(keys)
-        return table if intervals else table.reindex(columns=["runs", *MEASURES])
+        return table if intervals else table.reindex(columns=["runs", *MEASURES[self.protocol]])

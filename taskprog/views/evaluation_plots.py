@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..evaluation.results import Evaluation
+from ..evaluation.results import MEASURES, Evaluation
 from ..modeling.threshold import Calibration
 from .style import BLUE, GREEN, GREY, METHODS, TRUTH, figure
 
@@ -22,6 +22,10 @@ _LABELS = {
     "remaining_error": "remaining-time error (s)",
     "new": "filed as new (%)",
     "metric": "final error metric",
+    "covered": "in the 80% interval (%)",
+    "until_error": "milestone error (s)",
+    "on_time": "on time (%)",
+    "early": "over 8 s early (%)",
 }
 _TRACKING = ("final", "error", "remaining_error")
 
@@ -35,7 +39,7 @@ def _draw(panel: Axes, table: pd.DataFrame, x: str, measure: str, marks: str) ->
         panel.errorbar(
             rows[x] + shift, rows[measure], spread, fmt=marks, c=METHODS[method], lw=1.2, ms=3.5, label=method
         )
-    if measure == "final":
+    if measure in ("final", "covered"):
         panel.axhline(80, color=GREY, linestyle=":")
     if measure == "new":
         panel.set_ylim(-4, 104)
@@ -77,8 +81,32 @@ def _by_task(table: pd.DataFrame) -> Figure:
     return _titled(drawing, "Taught by one person, done by another")
 
 
+def _by_condition(evaluation: Evaluation) -> Figure:
+    """A row of panels for each set, a column for each measure, and the conditions along each panel."""
+    table = evaluation.summary(["set", "condition", "method"]).reset_index()
+    conditions = evaluation.runs.condition.drop_duplicates().sort_values().tolist()
+    sets = table.assign(place=table.condition.map(conditions.index)).groupby("set", sort=False)
+    measures = [measure for measure in MEASURES[evaluation.protocol] if table[measure].notna().any()]
+    size = (2.1 * len(measures), 1.7 * len(sets) + 1.5)
+    drawing, axes = figure(len(sets), len(measures), size=size, sharex=True, squeeze=False)
+    for panels, (name, rows) in zip(axes, sets):
+        for panel, measure in zip(panels, measures):
+            _draw(panel, rows, "place", measure, "o")
+        panels[0].set_ylabel(name[:30], parse_math=False)
+    for top, bottom, measure in zip(axes[0], axes[-1], measures):
+        top.set_title(_LABELS[measure], fontsize="medium")
+        bottom.set_xticks(range(len(conditions)), conditions, rotation=60)
+        bottom.set_xlim(-0.5, len(conditions) - 0.5)
+    return _titled(drawing, f"The {evaluation.protocol} protocol")
+
+
 def plot_evaluation(evaluation: Evaluation) -> dict[str, Figure]:
-    """Figures named known, unknown, add_rate, other and rayleigh, leaving out those that the runs cannot fill."""
+    """Figures named known, unknown, add_rate, other and rayleigh, leaving out those that the runs cannot fill.
+
+    The protocols "short" and "long" have one figure, named conditions.
+    """
+    if evaluation.protocol != "paper":
+        return {"conditions": _by_condition(evaluation)}
     other = evaluation.runs.condition == "other"
     figures = {}
     if not other.all():
@@ -90,7 +118,7 @@ def plot_evaluation(evaluation: Evaluation) -> dict[str, Figure]:
             figures[condition] = _by_size(table[table.condition == condition], rows, title)
         if table.new.notna().any():
             figures["add_rate"] = _by_size(table, [(name, "new") for name in conditions], "New tasks added")
-        if {"rpknn", "knn"} <= set(table.method):
+        if {"rpknn", "knn"} <= set(table.method) and "known" in conditions:
             figures["rayleigh"] = _by_size(table, [("known", "metric")], "RP-KNN against plain KNN")
     if other.any():
         figures["other"] = _by_task(Evaluation(evaluation.runs[other]).summary(["method", "task"]).reset_index())
