@@ -1,51 +1,27 @@
+"""The cockpit's controls, and what it says about the arm."""
+
 import threading
 import time
 
 import numpy as np
 import pytest
-from screen import Screen, parts, wait_for
+from cockpits import Bench, devices, taught
+from screen import Screen, wait_for
 
 import taskprog as tp
-from taskprog.datasets import kitchen
-from taskprog.live import simulated_cell
+from taskprog.live import Cell
 from taskprog.robot import KinovaArm, Path
-from taskprog.sensors import SimulatedClock
 from taskprog.views import Cockpit
-from taskprog.views.teacher import Jog
 
 
-class Bench(Screen):
-    """A cockpit on an open page. Its cell is on a simulated clock, and moves only in `advance`."""
-
-    def __init__(self, patience=10):
-        shift = kitchen(tasks=["counter_handover"], repeats=2)
-        self.cell = simulated_cell(tp.TaskLibrary(), shift, clock=SimulatedClock(), rate=10)
-        super().__init__(Cockpit(self.cell, patience=patience))
-        self.open_page().click("Connect")
-
-    def advance(self, seconds):
-        for _ in range(round(10 * seconds)):
-            self.cell.step()
-
-    def set_moving(self):
-        self.click("Enable", "Start")
-        wait_for(lambda: self.advance(0.1) or np.abs(self.cell.arm.state.velocities).max() > 0.3)
-
-    def assert_stopped(self):
-        wait_for(lambda: self.cell.snapshot.state == "stopped")
-        self.advance(2)
-        assert self.cell.arm.state.at_rest
-        assert not self.cell.arm.state.enabled
-
-    @property
-    def jog(self):
-        return next(part for part in parts(self.view.widget) if isinstance(part, Jog))
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture
 def bench():
-    bench = Bench()
-    with bench.view:
+    with Bench(tp.TaskLibrary()) as bench:
         yield bench
 
 
@@ -59,8 +35,50 @@ def test_a_run_shows_its_handovers_and_what_it_learned(bench):
 
 
 def test_the_settings_reach_the_cell(bench):
-    bench["Policy"].value, bench["Speed"].value, bench["Learning"].value = "reactive", 0.5, False
+    bench["Policy"].value, bench["Speed (%)"].value, bench["Learning"].value = "reactive", 50, False
     assert (bench.cell.policy.name, bench.cell.speed, bench.cell.learning) == ("reactive", 0.5, False)
+
+
+def test_settings_made_in_code_reach_the_screen_and_stay_as_they_were_made(bench):
+    bench.cell.policy, bench.cell.speed = "linear", 0.333
+    wait_for(lambda: (bench["Policy"].value, bench["Speed (%)"].value) == ("linear", 33))
+    assert (bench.cell.policy.name, bench.cell.speed) == ("linear", 0.333)
+
+
+def test_it_says_what_the_arm_does_and_when_the_person_is_ready():
+    with Bench(taught(), policy="reactive") as bench:
+        bench.set_moving()
+        bench.see("The arm is fetching.")
+        bench.until(lambda now: now.activity == "waiting clear")
+        bench.see("The arm is waiting clear. The person is at work, and ready in about")
+        bench.until(lambda now: now.activity == "approaching")
+        bench.see("The arm is approaching. The person is ready.")
+        stops = [mark["label"] for mark in bench["The path in use"].scene["marks"]]
+        assert stops == ["gripper", "", "collect", "stage", "handover"]
+
+
+def test_it_counts_down_to_the_next_milestone():
+    with Bench(taught(milestones={"turn round": 4.0})) as bench:
+        bench.set_moving()
+        bench.until(lambda now: now.estimate is not None)
+        bench.see(f"Next milestone {bench.cell.snapshot.estimate.until('turn round'):.1f} s turn round")
+
+
+def test_the_method_is_chosen_while_disconnected_and_the_settings_stay():
+    with Bench(taught(), policy="linear") as bench:
+        bench["Speed (%)"].value = 40
+        bench["Method"].value = "rpknn"
+        bench.see("Press Disconnect first")
+        assert bench["Method"].value == "bayes"
+        bench.click("Disconnect")
+        bench.see("Nothing is connected.")
+        bench["Method"].value = "rpknn"
+        bench.click("Connect")
+        bench.set_moving()
+        bench.until(lambda now: now.traces)
+        assert (bench.cell.policy.name, bench.cell.speed) == ("linear", 0.4)
+        bench.click("Stop")
+        bench.assert_stopped()
 
 
 def test_next_object_calls_the_arm_and_pause_holds_it(bench):
@@ -79,10 +97,18 @@ def test_next_object_calls_the_arm_and_pause_holds_it(bench):
 @pytest.mark.parametrize(
     "how", [lambda bench: bench.click("Stop"), lambda bench: bench.event("key", key="escape"), Bench.close_page]
 )
-def test_the_arm_stops(bench, how):
+def test_the_arm_stops(how):
+    with Bench(Cell(path=Path.example(), **devices())) as bench:
+        bench.set_moving()
+        how(bench)
+        bench.assert_stopped()
+
+
+def test_a_closed_page_lets_go_of_the_devices_that_the_cockpit_opened(bench):
     bench.set_moving()
-    how(bench)
-    bench.assert_stopped()
+    bench.close_page()
+    bench.see("So the arm was stopped, and the devices were let go.")
+    assert not bench.cell.arm.connected
 
 
 def test_stop_does_not_wait_for_slow_work(bench):
@@ -97,8 +123,7 @@ def test_stop_does_not_wait_for_slow_work(bench):
 
 
 def test_silent_controls_stop_the_arm_and_their_late_clicks_are_refused():
-    bench = Bench(patience=2)
-    with bench.view:
+    with Bench(patience=2) as bench:
         bench.set_moving()
         bench.answers, pinged = False, time.monotonic() - 1
         bench.assert_stopped()
@@ -108,6 +133,23 @@ def test_silent_controls_stop_the_arm_and_their_late_clicks_are_refused():
         bench.see("That click came late")
         assert bench.cell.snapshot.state == "stopped"
         bench.open_page().set_moving()
+
+
+def test_a_line_too_long_for_the_patience_is_named_as_the_cause():
+    with Cockpit(tp.TaskLibrary(), patience=0.75) as cockpit:
+        screen = Screen(cockpit)
+        screen.event("echo", ping=time.monotonic() - 1)
+        screen["Enable"].click()
+        screen.see("to this page and back, too long for a patience of 0.75 s")
+
+
+def test_closing_a_second_tab_leaves_the_first_in_charge(bench):
+    bench.set_moving()
+    bench.event("echo", page="second", ping=time.monotonic())
+    bench.event("gone", page="second")
+    bench.hand_over()
+    bench.see("Handover 1")
+    assert bench.cell.snapshot.state == "running"
 
 
 def test_closing_frees_the_threads_and_the_devices():
@@ -124,7 +166,7 @@ def test_closing_frees_the_threads_and_the_devices():
 def test_a_path_is_taught_by_hand_and_by_jogging_then_previewed_and_saved(bench, tmp_path):
     bench.tab("Teach a path")
     bench.see("Drag the sliders")
-    bench.click("Clear", "Remove all", "Capture handover", "Use this path")
+    bench.click("Clear", "Capture handover", "Use this path")
     bench.see("Mark one collect, one stage and one handover")
     bench.send(bench.jog, joint=0, degrees=60)
     bench.click("Capture collect", "Enable")
@@ -188,3 +230,28 @@ def test_a_real_arm_is_not_started_on_the_example_path():
         screen["Start"].click()
         screen.see("no path of its own")
         assert cockpit.cell.speed == 0.25
+
+
+def test_a_saved_path_is_not_taken_for_the_one_in_use(bench):
+    bench.see("path: the example")
+    bench.capture_collect(60)
+    bench.click("Save")
+    bench.see("They are saved in path.toml.")
+    bench.see("path: the example, not the list")
+    bench.click("Enable", "Start")
+    bench.see("The arm would not follow the waypoints in the list. Its path is: the example.")
+    assert bench.cell.snapshot.state == "enabled"
+    bench.click("Start on the old path", "Pause", "Start")
+    assert (bench.cell.snapshot.state, bench.cell.path) == ("running", Path.example())
+    bench.click("Pause", "Use this path")
+    bench.see("path: path.toml")
+    bench.see("The arm follows these waypoints.")
+    assert bench.cell.path == Path.load("path.toml")
+
+
+def test_a_path_whose_file_was_saved_over_no_longer_goes_by_its_name():
+    Path.example().save("path.toml")
+    with Bench(path="path.toml") as bench:
+        bench.capture_collect(60)
+        bench.click("Save", "Overwrite")
+        bench.see("path: an earlier path.toml, not the list")

@@ -55,6 +55,7 @@ def lab(
         Path(settings, "overrides.json").write_text(json.dumps(SETTINGS), encoding="utf-8")
         places = [
             f"--ServerApp.root_dir={folder.resolve()}",
+            "--ServerApp.contents_manager_class=taskprog.cli.lab_contents.Notebooks",
             f"--LabApp.app_settings_dir={settings}",
             f"--LabApp.default_url=/lab/tree/{first.name}",
         ]

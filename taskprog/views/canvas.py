@@ -166,15 +166,16 @@ def robot(links: Floats, holding: bool = False, label: str = "") -> list[Mark]:
 
 
 class Stage(anywidget.AnyWidget):
-    "Shapes over a floor grid. The reader turns the view by dragging."
+    "Shapes over a floor grid, in a box that grows by `step` metres. The reader turns the view by dragging."
 
     _esm = asset("surface.js", "stage.js")
     title = traitlets.Unicode().tag(sync=True)
     height = traitlets.Int().tag(sync=True)
     scene = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, title: str, *, height: int = 280) -> None:
+    def __init__(self, title: str, *, height: int = 280, step: float = 0.25) -> None:
         super().__init__(title=title, height=height)
+        self._step = step
         self.fit(np.empty((0, 3)))
         self.draw([])
 
@@ -191,6 +192,7 @@ class Stage(anywidget.AnyWidget):
         "Replace the shapes. `banner` is a few characters that can be read from across the room."
         self._grow(np.frombuffer(b"".join(each["points"] for each in shapes), dtype="<f4").reshape(-1, 3))
         box = np.where(np.isfinite(self._box), self._box, [[-0.5, 0, 1.5], [0.5, 1.5, 2.5]])
-        low, high = np.floor(4 * (box[0] - [0.1, 0, 0.1])) / 4, np.ceil(4 * (box[1] + [0.1, 0.01, 0.1])) / 4
+        low = self._step * np.floor(box[0] / self._step - [0.4, 0, 0.4])
+        high = self._step * np.ceil(box[1] / self._step + [0.4, 0.04, 0.4])
         low[1] = np.floor(20 * box[0, 1]) / 20
         self.scene = {"marks": list(shapes), "low": low.tolist(), "high": high.tolist(), "banner": banner}

@@ -4,42 +4,18 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from workbench import command, run_cell, until
+from workbench import click, command, open_notebook, run_cell, save, until, view
 
 import taskprog as tp
 
 pytestmark = pytest.mark.browser
 
-IMPORTS = """
-import pathlib, time
-import taskprog as tp
-from taskprog.datasets import kitchen
-from taskprog.live import simulated_cell
-from taskprog.sensors import Clock, Replay
-from taskprog.views import Cockpit, Inspector, Recorder
-"""
 BUSY = "pathlib.Path('{0}').touch()\nwhile pathlib.Path('{0}').exists(): time.sleep(0.05)"
 NAME = "<img src=x onerror=alert(1)> $5 or $6"
 
 
-def view(page, title):
-    return page.locator(".tp-view", has=page.locator(".tp-name", has_text=title))
-
-
-def click(panel, *names):
-    for name in names:
-        panel.get_by_role("button", name=name, exact=True).click()
-
-
 def picture(panel, title):
     return panel.get_by_role("img", name=title, exact=True).evaluate("canvas => canvas.toDataURL()")
-
-
-def open_notebook(lab, name, *cells):
-    lab.write(name, IMPORTS + cells[0], *cells[1:])
-    page = lab.open(name)
-    run_cell(page, 0)
-    return page
 
 
 def running(cockpit):
@@ -134,7 +110,7 @@ def test_stop_works_in_a_busy_kernel_and_a_closed_page_stops_the_arm_but_not_a_t
     expect(view(page, "Recorder")).to_contain_text(re.compile(r"Recording, [1-9]"))
     click(cockpit, "Enable", "Start")
     expect(cockpit).to_contain_text("gen3_7dof: running")
-    page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+    save(page)
     page.close()
     until(lambda: list(lab.folder.glob("kept/*.npz")))
     page = lab.open("stops.ipynb")

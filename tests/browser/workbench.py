@@ -14,6 +14,14 @@ from pathlib import Path
 import nbformat
 
 PATIENCE = 120  # seconds; a slow machine is no failure
+IMPORTS = """
+import pathlib, time
+import taskprog as tp
+from taskprog.datasets import kitchen
+from taskprog.live import simulated_cell
+from taskprog.sensors import Clock, Replay
+from taskprog.views import Cockpit, Inspector, Recorder
+"""
 
 
 def until(condition):
@@ -83,6 +91,27 @@ def run_cell(page, index):
         }""",
         index,
     )
+
+
+def save(page):
+    page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+
+
+def open_notebook(lab, name, *cells, **size):
+    """A new notebook of these cells, with the first one started."""
+    lab.write(name, IMPORTS + cells[0], *cells[1:])
+    page = lab.open(name, **size)
+    run_cell(page, 0)
+    return page
+
+
+def view(page, title):
+    return page.locator(".tp-view", has=page.locator(".tp-name", has_text=title))
+
+
+def click(panel, *names):
+    for name in names:
+        panel.get_by_role("button", name=name, exact=True).click()
 
 
 @contextmanager
