@@ -2755,6 +2755,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'taskprog/views/steps_panel.py'),
                                             'taskprog.views.steps_panel.StepsPanel.show': ( 'views/steps_panel.html#stepspanel.show',
                                                                                             'taskprog/views/steps_panel.py'),
+                                            'taskprog.views.steps_panel.learned': ( 'views/steps_panel.html#learned',
+                                                                                    'taskprog/views/steps_panel.py'),
                                             'taskprog.views.steps_panel.stand_in': ( 'views/steps_panel.html#stand_in',
                                                                                      'taskprog/views/steps_panel.py')},
             'taskprog.views.study_plots': { 'taskprog.views.study_plots._bars': ( 'views/study_plots.html#_bars',

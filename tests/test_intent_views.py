@@ -1,5 +1,6 @@
 """The figures and the explorer, without a browser."""
 
+import re
 from dataclasses import replace
 from itertools import combinations
 
@@ -63,8 +64,8 @@ def test_the_verdict_comes_with_each_question_and_its_answer(model, windows):
         screen["Window"].value = number
         sentence = " ".join(screen.words.split("The tree says")[1].split())
         node = model.tree_.nodes[0]
-        while node.pattern:
-            answer, sentence = sentence.split(f"“{node.question}?” ", 1)[1].split(" ", 1)
-            node = model.tree_.nodes[{"yes": node.yes, "no": node.no}[answer]]
-        assert sentence.startswith(".")
-        assert f"The tree says {node.verdict} " in screen.words
+        for answer, question in re.findall(r"(yes|no) to “(.*?)\?”", sentence):
+            assert question == node.question
+            node = model.tree_.nodes[getattr(node, answer)]
+        assert node.pattern is None
+        assert sentence.startswith(f"{node.verdict} because")

@@ -194,6 +194,22 @@ def test_a_damaged_or_deleted_file_is_not_shown_as_saved(file):
         screen.see("The library is empty")
 
 
+def test_the_steps_view_shows_the_thinking_spell_as_the_uncertain_part(library):
+    screen, task = Screen(Inspector(library, panel="steps")), library.tasks["junk"]
+    curve = screen["Where the timing varies"].scene["marks"][-1]
+    times, spread = (np.frombuffer(curve[axis], "<f4") for axis in "xy")
+    assert np.interp(task.duration / 2, times, spread) > np.interp(task.duration - 1, times, spread)
+    assert len(screen["Steps and milestones"].scene["marks"]) > 1
+
+
+def test_the_steps_view_lists_a_flickering_foot_as_the_least_trusted():
+    library, noise = tp.TaskLibrary(), np.random.default_rng(0)
+    for cycle in kitchen(tasks=["towel_wipe"], repeats=3).cycles():
+        cycle.positions[:, cycle.joints.index("FootLeft")] += noise.normal(0, 0.1, (len(cycle), 3))
+        library.learn(cycle, "wipe")
+    assert re.findall(r"(\w+) [\d.]+%", Screen(Inspector(library, panel="steps")).words)[-1] == "FootLeft"
+
+
 def test_milestones_are_set_dragged_and_removed_on_the_tasks_usual_clock(library):
     screen = Screen(Inspector(library, panel="steps"))
     for name, seconds in (("opened", 5.0), ("stray", 8.0)):

@@ -58,7 +58,7 @@ class Editor:
         self._chart = Chart("Timeline", "time (s)", "speed (m/s)", height=150, on_point=seek, on_drop=drop)
         self._name = widgets.Text(placeholder="its task's name", description="Name", continuous_update=False)
         ui.on_change(self._name, self._rename)
-        self._milestone = widgets.Combobox(placeholder="a moment's name", description="Milestone")
+        self._milestone = widgets.Combobox(placeholder="its name", description="Milestone")
         self._zoom = ui.on_change(widgets.Dropdown(options=_ZOOMS, description="Show"), lambda _: self._recentre())
         self._undo = ui.button("Undo", self.undo, look="repeat", tip="Take back an edit, or the teaching. Key: Z")
         self._next_mark = text()
@@ -98,7 +98,7 @@ class Editor:
         verdicts, rows = dict(zip(take.cycles, self._desk.teaching.review()[0])), []
         for i, (cycle, verdict) in enumerate(verdicts.items(), 1):
             named = lines(cycle.name, span(", ".join(name for name, _ in take.milestones(cycle)), look="hint"))
-            when = f"{times[cycle.start]:.1f} to {times[cycle.stop - 1]:.1f}"
+            when = span(f"{times[cycle.start]:.1f} to {times[cycle.stop - 1]:.1f}", look="unbroken")
             rows.append((i, when, named, *in_words(verdict, take.unseen(cycle), library)))
         self._filed = {cycle: verdict.task for cycle, verdict in verdicts.items() if verdict.task}
         empty = span("None is marked. Move the cursor to where one begins, and press Mark here.", look="hint")

@@ -153,7 +153,8 @@ class Inspector(View):
     def _show_state(self) -> None:
         draft, status = self._draft, self._shelf.status()
         fault = [Status(f"The list of changes is not on disk. {draft.kept.fault}", "warn")] * bool(draft.kept.fault)
-        self._kept.value = told(status, *fault)
+        waiting = draft.changes and status.tone == "good"
+        self._kept.value = told(Status("The changes are not saved yet.", "warn") if waiting else status, *fault)
         words, tone = ("Changed, but not applied", "warn") if draft.changes else ("Out of date", "bad")
         self._badge.value = span(words, look=f"badge {tone}") if draft.changes or status.tone == "bad" else ""
         name = "A synthetic library" if self._synthetic else self._shelf.file or "A library in memory"

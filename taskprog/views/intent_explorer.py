@@ -83,7 +83,10 @@ class IntentExplorer(View):
         seconds = "time from the end of the window (s)"
         self._detail = Chart("This window", seconds, height=65 + 21 * len(model.channels_))
         self._overview = Chart("One channel of many windows", seconds, "window", height=270)
-        steps = [self._ui.button(label, partial(self._move, by)) for label, by in (("Previous", -1), ("Next", 1))]
+        steps = [
+            self._ui.button(label, partial(self._move, by), look="repeat")
+            for label, by in (("Previous", -1), ("Next", 1))
+        ]
         self._lay_out(
             row(self._sort, self._node, self._number, *steps),
             card(self._summary, self._detail, self._pattern, self._match),
@@ -140,13 +143,18 @@ class IntentExplorer(View):
 
     def _because(self, index: int) -> Html:
         "One sentence with each question that the tree asked of a window, and its answer."
-        passed, parts = self._paths[index], list[object]()
-        for node in compress(self._model.tree_.nodes, passed):
-            if node.pattern:
-                answer = span("yes" if passed[node.yes] else "no", look="title")
-                parts += ["; and " if parts else "", f"“{node.question}?” ", answer]
-        reasons = ["because of these answers: ", *parts] if parts else ["of every window, since it has no question"]
-        return span(f"The tree says {self._verdicts[index]} ", *reasons, ".")
+        passed = self._paths[index]
+        answers = [
+            span(span("yes" if passed[node.yes] else "no", look="title"), f" to “{node.question}?”")
+            for node in compress(self._model.tree_.nodes, passed)
+            if node.pattern
+        ]
+        says = f"The tree says {self._verdicts[index]}"
+        if not answers:
+            return span(f"{says} of every window, since it has no question.")
+        return lines(
+            f"{says} because it answered", *(span(each, "," if each is not answers[-1] else ".") for each in answers)
+        )
 
     def _draw_window(self, window: Codes) -> None:
         channels, pattern = self._model.channels_, self._pattern.value

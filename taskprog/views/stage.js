@@ -1,7 +1,7 @@
 // Skeletons and arms over a floor grid in metres, with y up. Dragging turns the view. Uses surface.js.
 
 const MARGIN = 26; // Pixels around the box, for the labels of its axes.
-const SMALL = 170; // The height in pixels below which a stage has no axes.
+const SMALL = 170; // The height in pixels below which a stage has no axes, and fits only the height of its box.
 
 /** A function from a point in metres to pixels, such that the box from `low` to `high` fills the canvas. */
 function projection(low, high, { turn, tilt }, width, height) {
@@ -47,8 +47,11 @@ function render({ model, el }) {
 
   const { canvas, redraw, dispose } = surface(model, el, (context, scene, width, height, theme) => {
     const { low, high, marks, banner } = scene;
-    const project = projection(low, high, view, width, height);
-    if (height >= SMALL) drawAxes(context, low, high, project, theme);
+    const small = model.get("height") < SMALL;
+    const middle = ([, y]) => [(low[0] + high[0]) / 2, y, (low[2] + high[2]) / 2];
+    const box = small ? [low, high].map(middle) : [low, high];
+    const project = projection(...box, view, width, height);
+    if (!small) drawAxes(context, low, high, project, theme);
     for (const mark of marks) {
       const values = floats(mark.points);
       const points = Array.from({ length: values.length / 3 }, (_, i) => project(values.subarray(3 * i, 3 * i + 3)));

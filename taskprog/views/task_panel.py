@@ -122,7 +122,7 @@ class TaskPanel:
             show(still, state < count)
             if state < count:
                 seconds = model.times[np.array(model.path) == state].sum()
-                words = f"{seconds:.1f} s in all" if seconds else "not on the path"
+                words = f"{seconds:.1f} s in all" if seconds else "unvisited"
                 still.children[0].fit(poses)
                 still.children[0].draw(skeleton(poses[state], model.joints, state_colour(state), words))
 
