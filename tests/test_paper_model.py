@@ -70,6 +70,25 @@ def test_standing_and_thinking_is_not_cut_into_states():
     assert model.times.max() > 0.7 * np.mean(cycle.states == "work") * cycle.duration
 
 
+@pytest.mark.parametrize("task", ["junk", "normal", "priority"])
+@pytest.mark.parametrize("longer", [0, 60])
+def test_the_closing_motion_is_resolved_beside_a_long_hold(task, longer):
+    example = make_example(mailroom(tasks=[task]).cycles()[0])
+    frames, middle = len(example.positions), len(example.positions) // 3
+    held = np.insert(np.arange(frames), middle, np.full(30 * longer, middle))
+    model = fit_states([Example(example.positions[held], example.duration + longer)], KINECT_JOINTS)
+    closing = model.times[model.times.argmax() + 1 :]
+    assert len(closing) >= 3 and closing.max() < 0.8 * closing.sum() and closing[-1] < 1.5
+
+
+@pytest.mark.parametrize("clusters", [2, 3, 4, 8, 20])
+def test_every_state_is_on_the_path(examples, clusters):
+    letters = [make_example(cycle) for cycle in mailroom(tasks=["priority"], repeats=2).cycles()]
+    for taught in letters, examples:
+        model = fit_states(taught, KINECT_JOINTS, clusters=clusters)
+        assert set(model.path) == set(range(len(model.states.means))) == set(model.frame_labels.ravel())
+
+
 def test_borders_lie_where_neighbouring_densities_cross():
     states = States(np.array([-0.8, 0.1, 0.9]), np.array([0.1, 0.3, 0.15]), np.array([0.5, 0.2, 0.3]))
     for i, densities in enumerate(states.densities(states.borders)):
@@ -116,7 +135,7 @@ def test_a_further_example_is_labelled_by_its_own_timing(examples):
 
 
 def test_an_odd_cycle_is_outvoted(examples):
-    cut_short = Example(examples[1].positions[:90], examples[1].duration)
+    cut_short = Example(examples[1].positions[:120], examples[1].duration)
     model = fit_states([examples[0], cut_short, *examples[2:]], KINECT_JOINTS)
     assert find_visits(model.labels[1])[0] != model.path == fit_states(examples, KINECT_JOINTS).path
 

@@ -1,12 +1,13 @@
 """Section 3.2: from live poses to an estimate, by the paper's method."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from taskprog import Recording, TaskLibrary, Tracker
+from taskprog import Recording, TaskLibrary, Tracker, read_recording
 from taskprog.datasets import SyntheticPerson, kitchen
 from taskprog.tracking.ensemble import DECAY, EPSILON, SOFT, WINDOW, ErrorMetric, WorkClock
 from taskprog.tracking.rayleigh import rayleigh_densities, rayleigh_weights
@@ -57,7 +58,9 @@ def test_votes_match_the_slow_version():
     for task in range(3):
         distances = np.nansum((memory[task].T[: sizes[task]] - features[task]) ** 2, axis=1)
         expected[task] = np.bincount(labels[task, np.argsort(distances)[: ks[task]]], minlength=3) / ks[task]
-    np.testing.assert_allclose(_vote(features, memory, labels, sizes, ks, 3), expected)
+    shares, misfits = _vote(features, memory, labels, sizes, ks, 3)
+    np.testing.assert_allclose(shares, expected)
+    assert misfits[2] == pytest.approx(np.sqrt(distances.min() / 5)) and np.isnan(misfits[3])
 
 
 def test_weights_are_the_densities_as_proportions():
@@ -82,8 +85,8 @@ class TestPath:
     def follow(self, library):
         model = replace(
             library.tasks[TASKS[0]].states,
-            signals=np.linspace(-0.5, 2.5, 120).reshape(1, 120, 1),
-            labels=np.repeat([[0, 1, 2]], 40, axis=1),
+            frames=np.linspace(-0.5, 2.5, 120).reshape(1, 120, 1),
+            frame_labels=np.repeat([[0, 1, 2]], 40, axis=1),
             path=(0, 1, 2, 1, 0),
             times=np.ones(5),
         )
@@ -178,6 +181,15 @@ def test_an_unknown_task_is_called_unknown_and_carried_to_the_end(cycles):
     last = track(taught(cycles[:1]), SyntheticPerson().perform("cooking"))[-1]
     assert last.task is None
     assert last.progress > 0.8
+
+
+def test_the_shipped_letters_end_as_what_they_are_however_long_they_were_read():
+    data, library = Path(__file__).parents[1] / "data", TaskLibrary("rpknn")
+    for cycle in read_recording(data / "synthetic_mailroom_teach.npz").cycles():
+        library.learn(cycle, name=cycle.labels[0])
+    for cycle in read_recording(data / "synthetic_mailroom_shift.npz").cycles():
+        last = track(library, cycle)[-1]
+        assert last.task == cycle.labels[0] and last.probabilities[last.task] > 0.7
 
 
 def test_the_first_frames_follow_the_latest_task(library, cycles):

@@ -20,16 +20,16 @@ from .example import Example, rows_at
 from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/modeling/11_features.ipynb #ee33f713
-SAMPLES = 120
+SAMPLES = 120  # moments at which a cycle is sampled
 MIDPOINT = -1  # stands for the midpoint in a pair of joint numbers
 
 
-def sample_poses(example: Example) -> Floats:
-    """The cycle as (SAMPLES, joints, 3), each an average over 0.1 s, or over its share of the cycle if longer."""
+def sample_poses(example: Example, samples: int = SAMPLES) -> Floats:
+    """The cycle as (samples, joints, 3), each an average over 0.1 s, or over its share of the cycle if longer."""
     frames = len(example.positions)
-    width = round(frames * max(0.1 / example.duration, 1 / SAMPLES))
+    width = round(frames * max(0.1 / example.duration, 1 / samples))
     smooth = uniform_filter1d(example.positions, width | 1, axis=0, mode="nearest")
-    return rows_at(smooth, np.linspace(0, frames - 1, SAMPLES))
+    return rows_at(smooth, np.linspace(0, frames - 1, samples))
 
 
 def distances(poses: Floats, midpoint: Floats, pairs: Ints) -> Floats:
@@ -38,7 +38,7 @@ def distances(poses: Floats, midpoint: Floats, pairs: Ints) -> Floats:
     return np.linalg.norm(points[:, pairs[:, 0]] - points[:, pairs[:, 1]], axis=-1)
 
 # %% ../../nbs/modeling/11_features.ipynb #d1822bf7
-RULERS = 8
+RULERS = 8  # pairs of joints that measure the body
 RIGID = 0.1  # the most that a ruler may vary, as a share of its length
 
 
@@ -57,8 +57,8 @@ def body_size(ratios: Floats) -> Floats:
     return np.where(np.isnan(middle), 1.0, middle)
 
 # %% ../../nbs/modeling/11_features.ipynb #765498b7
-PER_SET = 4
-SIMILAR = 0.95
+PER_SET = 4  # features kept of each kind
+SIMILAR = 0.95  # the similarity, from 0 to 1, above which two features are redundant
 
 
 class Candidate(NamedTuple):
@@ -111,9 +111,9 @@ class Features:
         """A name for each column of a signal."""
         return tuple(candidate.name for candidate in self.candidates if candidate.selected)
 
-    def signal(self, example: Example) -> Floats:
-        """The normalised features (SAMPLES, features) of a cycle. Those that need an unseen joint are NaN."""
-        poses = sample_poses(example)
+    def signal(self, example: Example, samples: int = SAMPLES) -> Floats:
+        """The normalised features (samples, features) of a cycle. Those that need an unseen joint are NaN."""
+        poses = sample_poses(example, samples)
         midpoint = example.positions[0, self.anchor] if self.midpoint is None else self.midpoint
         size = body_size(distances(poses, midpoint, self.rulers).mean(axis=0)[None] / self.lengths)
         return distances(poses, midpoint, self.pairs) / size / self.peaks

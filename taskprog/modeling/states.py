@@ -61,8 +61,8 @@ def cluster_states(values: Floats, clusters: int) -> States:
     return States.fit([values[labels == label] for label in np.unique(labels)])
 
 # %% ../../nbs/modeling/13_states.ipynb #a352ac84
-OUTSIDE = 1.5
-KEEP = 0.75
+OUTSIDE = 1.5  # deviations from a state's mean beyond which a value may form a candidate
+KEEP = 0.75  # the least size of a state, as a share of the third-largest's
 
 
 def candidate_states(values: Floats, states: States) -> list[Floats]:
@@ -80,7 +80,7 @@ def refine_states(values: Floats, states: States) -> States:
     return States.fit([group for group in groups if len(group) > least])
 
 # %% ../../nbs/modeling/13_states.ipynb #321a3cb1
-BRIEF = 0.025
+BRIEF = 0.025  # the share of a cycle's samples below which a visit is a flicker
 
 
 def find_visits(labels: Ints) -> tuple[tuple[int, ...], Ints]:

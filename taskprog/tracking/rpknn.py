@@ -17,17 +17,18 @@ from .rayleigh import rayleigh_weights
 from .stream import FEATURES, padded
 
 # %% ../../nbs/tracking/12_rpknn.ipynb #3b75a5da
-STORED = 400
-VOTERS = 0.1
+STORED = 400  # frames kept for a task
+VOTERS = 0.1  # the share of the stored frames that vote
 
 
 @njit(cache=True, nogil=True)
-def _vote(features: Floats, memory: Floats, labels: Ints, sizes: Ints, ks: Ints, states: int) -> Floats:
+def _vote(features: Floats, memory: Floats, labels: Ints, sizes: Ints, ks: Ints, states: int) -> tuple[Floats, Floats]:
     """Equation 7: each state's share (tasks, states) of the `ks` nearest among each task's `sizes` stored frames.
 
-    `memory` is (tasks, features, frames). Features that are NaN are left out, and a task with none has no votes.
+    Also each task's misfit: the root mean square difference from its nearest frame. `memory` is (tasks, features,
+    frames). Features that are NaN are left out, and a task with none has no votes and a misfit of NaN.
     """
-    shares = np.zeros((len(features), states))
+    shares, misfits = np.zeros((len(features), states)), np.full(len(features), np.nan)
     for task in range(len(features)):
         if np.isnan(features[task]).all():
             continue
@@ -42,13 +43,14 @@ def _vote(features: Floats, memory: Floats, labels: Ints, sizes: Ints, ks: Ints,
             if squared[frame] <= furthest:
                 shares[task, labels[task, frame]] += 1
         shares[task] /= shares[task].sum()
-    return shares
+        misfits[task] = np.sqrt(squared.min() / np.isfinite(features[task]).sum())
+    return shares, misfits
 
 # %% ../../nbs/tracking/12_rpknn.ipynb #dbc68187
-BONUS = 0.05
+BONUS = 0.05  # added to the present state's weight, from 0 to 1
 HOLD = 0.02  # seconds for which a new state must keep winning
-BACK = 0.3
-BLIND = 1 / 3  # seconds
+BACK = 0.3  # the share of a visit within which a return is a step back
+BLIND = 1 / 3  # seconds without a vote after which the path coasts
 
 
 class RayleighKnn:
@@ -57,8 +59,8 @@ class RayleighKnn:
     def __init__(self, models: Sequence[StateModel], *, rayleigh: bool = True) -> None:
         self._rayleigh, self._tasks = rayleigh, np.arange(len(models))
         kept = [np.linspace(0, m.labels.size - 1, min(m.labels.size, STORED)).astype(int) for m in models]
-        self._memory = padded([np.concatenate(m.signals)[i].T for m, i in zip(models, kept)], (FEATURES, STORED), 0.0)
-        self._labels = padded([m.labels.ravel()[i] for m, i in zip(models, kept)], (STORED,), 0)
+        self._memory = padded([np.concatenate(m.frames)[i].T for m, i in zip(models, kept)], (FEATURES, STORED), 0.0)
+        self._labels = padded([m.frame_labels.ravel()[i] for m, i in zip(models, kept)], (STORED,), 0)
         self._sizes = np.array([len(i) for i in kept])
         self._ks = np.rint(VOTERS * self._sizes).astype(np.int64)
         self._paths = [model.path for model in models]
@@ -86,7 +88,7 @@ class RayleighKnn:
         """Equation 8: each task's progress, given its `features` (tasks, FEATURES) `step` seconds after the last."""
         self._since += step
         current = self.states
-        votes = _vote(features, self._memory, self._labels, self._sizes, self._ks, self._state_count)
+        votes, self.misfits = _vote(features, self._memory, self._labels, self._sizes, self._ks, self._state_count)
         seen = votes.sum(axis=1) > 0
         self._led = np.where(votes == votes.max(axis=1, keepdims=True), self._led + step * seen[:, None], 0)
         scores = votes * self._weights(current) if self._rayleigh else votes
