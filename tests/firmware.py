@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from taskprog.robot import arm_model
-from taskprog.robot.simulated import SimulatedDrive
+from taskprog.robot.drives.simulated import SimulatedDrive
 
 STANDINS = Path(__file__).parent / "standins"
 
@@ -26,7 +26,11 @@ class Connection(socketserver.StreamRequestHandler):
         with suppress(OSError):
             for line in self.rfile:
                 if reply := self.server.answer(self, json.loads(line)):
-                    self.wfile.write(json.dumps(reply).encode() + b"\n")
+                    data = json.dumps(reply).encode() + b"\n"
+                    if json.loads(line)["name"] == self.server.cuts_off:
+                        self.wfile.write(data[:10])
+                        return
+                    self.wfile.write(data)
 
 
 class Firmware(socketserver.ThreadingTCPServer):
@@ -40,9 +44,10 @@ class Firmware(socketserver.ThreadingTCPServer):
         self.drive = SimulatedDrive(arm_model(model), joints)
         self.time = self.heard = clock()
         self.drive.read(self.time)
-        self.requests, self.connections, self.session, self.timeout = [], [], None, None
+        self.requests, self.connections, self.sessions, self.timeout = [], [], set(), None
         self.honours_timeout = self.signed_angles = self.gripper_locked = False
-        self.unanswered = set()
+        self.unanswered, self.refusals, self.cuts_off = set(), {}, None
+        self.soft_accelerations, self.speeds, self.commanded = [], np.zeros(self.drive.model.dof), self.time
         self.servoing_mode, self.active_state, self.soft_limit, self.has_gripper = 2, 7, 50.0, True
         self.gripped = -np.inf
 
@@ -84,8 +89,12 @@ class Firmware(socketserver.ThreadingTCPServer):
             try:
                 if name == "CreateSession":
                     self.log_in(connection, **request["payload"])
-                elif connection is not self.session:
+                elif connection not in self.sessions:
                     raise Refused(54)
+                elif name == "CloseSession":
+                    self.sessions.remove(connection)
+                if name in self.refusals:
+                    raise Refused(self.refusals[name])
                 payload = getattr(self, name)(**request["payload"] or {})
             except Refused as refusal:
                 return {"number": request["number"], "sub_code": refusal.args[0]}
@@ -94,13 +103,13 @@ class Firmware(socketserver.ThreadingTCPServer):
     def log_in(self, connection, username, password, **_):
         if (username, password) != ("admin", "admin"):
             raise Refused(15 if username == "admin" else 16)
-        self.session = connection
+        self.sessions.add(connection)
 
     def CreateSession(self, connection_inactivity_timeout, **_):
         self.timeout = connection_inactivity_timeout / 1000
 
     def CloseSession(self):
-        self.session = None
+        pass
 
     def GetActuatorCount(self):
         return {"count": self.drive.model.dof}
@@ -109,12 +118,16 @@ class Firmware(socketserver.ThreadingTCPServer):
         return {"active_state": self.active_state}
 
     def GetKinematicSoftLimits(self, control_mode):
-        return {"joint_speed_limits": [self.soft_limit] * self.drive.model.dof}
+        return {
+            "joint_speed_limits": [self.soft_limit] * self.drive.model.dof,
+            "joint_acceleration_limits": np.degrees(self.soft_accelerations).tolist(),
+        }
 
     def SetServoingMode(self, servoing_mode):
         self.servoing_mode, self.active_state = servoing_mode, 7
 
     def Stop(self):
+        self.speeds = 0 * self.speeds
         self.drive.halt()
 
     def SendJointSpeedsCommand(self, joint_speeds):
@@ -122,7 +135,12 @@ class Firmware(socketserver.ThreadingTCPServer):
             raise Refused(22 if self.active_state == 4 else 75)
         if [entry["joint_identifier"] for entry in joint_speeds] != list(range(self.drive.model.dof)):
             raise Refused(3)
-        self.drive.move(np.radians([entry["value"] for entry in joint_speeds]))
+        speeds = np.radians([entry["value"] for entry in joint_speeds])
+        if self.soft_accelerations:  # the arm follows as fast as its own limits let it
+            most = np.multiply(self.soft_accelerations, min(self.time - self.commanded, 0.1))
+            speeds = np.clip(speeds, self.speeds - most, self.speeds + most)
+        self.speeds, self.commanded = speeds, self.time
+        self.drive.move(speeds)
 
     def SendGripperCommand(self, mode, gripper, duration):
         (finger,) = gripper["finger"]

@@ -10,8 +10,8 @@ from rigs import Rig, assert_within_limits
 
 from taskprog import TaskprogError
 from taskprog.robot import ARM_MODELS, COLLECT, STAGING, Path, SimulatedArm, StopCause, Waypoint, arm_model
-from taskprog.robot.follower import EMPTY_GRASP
-from taskprog.robot.leg import Leg, Travel
+from taskprog.robot.lap import EMPTY_GRASP, WITHDRAW
+from taskprog.robot.trajectory import Leg, Travel
 
 GEN3 = arm_model("gen3_7dof")
 BASE = np.eye(7)[0]
@@ -85,6 +85,45 @@ def test_time_to_holds_all_the_way(speed, goal):
     while not ((state := rig.step(goal)).position == goal and (state.at_rest or state.phase == "collecting")):
         promised.append(rig.now + rig.arm.time_to(goal))
     assert promised == pytest.approx([rig.now] * len(promised), abs=0.2)
+
+
+@pytest.mark.parametrize("name", ["gen3_7dof", "gen3_lite"])
+def test_withdrawing_at_any_moment_keeps_to_the_curve_and_the_limits(name):
+    model, random = arm_model(name), np.random.default_rng(1)
+    rig = Rig(SimulatedArm(name), curved_path(model, random)).start()
+    for stops in False, True, True:
+        rig.until(lambda s: s.holding and s.position > 0.8, 1.0)
+        for _ in range(25):
+            rig.arm.speed = random.uniform(0.3, 1)
+            if stops and random.random() < 0.3:
+                rig.arm.stop()
+                rig.arm.enable()
+            state = rig.run(random.uniform(0.05, 0.7), [WITHDRAW, WITHDRAW, 1.0, None][random.integers(4)])
+            assert state.stopped is None and state.holding and state.position >= STAGING
+            assert stops or np.abs(model.difference(state.joints, rig.path.pose(state.position))).max() < 0.08
+        rig.until(lambda s: s.at_handover, 1.0)
+        rig.arm.release()
+        rig.until(lambda s: s.position < 0.5, 1.0)
+    assert np.sum(np.diff([s.position for s in rig.states]) < 0) > 100
+    rig.check_limits()
+
+
+def test_only_a_withdrawal_turns_the_arm_round_and_never_at_the_handover(rig):
+    rig.start(0.4).until(lambda s: s.position > 0.8, 1.0)
+    assert rig.run(3, STAGING).position > 0.8
+    assert rig.run(3, WITHDRAW).joints == pytest.approx(rig.path.pose(STAGING), abs=0.006)
+    offered = rig.until(lambda s: s.at_handover, 1.0)
+    assert np.array_equal(rig.run(2, WITHDRAW).joints, offered.joints) and rig.arm.release()
+
+
+@pytest.mark.parametrize("ticks", range(1, 9))
+def test_a_stop_as_the_arm_sets_off_and_an_instant_enable_give_no_jolt(ticks):
+    rig = Rig(SimulatedArm("gen3_lite")).start()
+    rig.run(ticks * rig.dt, 1.0)
+    rig.arm.stop()
+    rig.arm.enable()
+    assert rig.run(2, 1.0).position > 0.05
+    rig.check_limits()
 
 
 def test_a_creeping_target_is_followed_without_stop_and_go(rig):

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,9 +12,12 @@ from firmware import STANDINS, Firmware
 from rigs import RealTimeRig, assert_within_limits, wait_for
 
 from taskprog import TaskprogError
-from taskprog.robot import KinovaArm, Path, Waypoint, arm_model
-from taskprog.robot.kortex import KortexDrive, import_kortex
-from taskprog.robot.pilot import Demand
+from taskprog.live.checkup import check_arm
+from taskprog.robot import KinovaArm, Path, SimulatedArm, StopCause, Waypoint, arm_model
+from taskprog.robot.drives.kortex import KortexDrive
+from taskprog.robot.drives.kortex_session import Login, import_kortex
+from taskprog.robot.planner import Demand
+from taskprog.robot.route import Route
 from taskprog.robot.servo import Servo
 
 GEN3 = arm_model("gen3_7dof")
@@ -35,17 +39,18 @@ class Bench:
         self.firmware = Firmware(clock=lambda: self.now)
 
     def open(self, model="gen3_7dof", username="admin", password="admin"):
-        self.drive = KortexDrive(model, "127.0.0.1", self.firmware.port, username, password)
+        self.drive = KortexDrive(model, Login("127.0.0.1", self.firmware.port, username, password))
         self.drive.take_control()
-        self.drive._options.timeout_ms, self.timeout_ms = (
+        self.drive._session.options.timeout_ms, self.timeout_ms = (
             30_000,
-            self.drive._options.timeout_ms,
+            self.drive._session.options.timeout_ms,
         )  # the machine may be busy
 
     def start(self, path=None):
         self.open()
         self.servo = Servo(self.drive, self.now)
-        self.servo.follow(path or Path.example())
+        path = path or Path.example()
+        self.servo.follow(Route(self.drive.model, path.waypoints, path.handovers, path.empty_grasp))
         self.servo.enable()
         return self
 
@@ -113,7 +118,7 @@ def test_import_errors_give_the_commands_that_work(tmp_path, monkeypatch, source
 def test_feedback_that_freezes_stops_the_arm_within_a_short_timeout(bench):
     bench.start().until(fast)
     assert bench.timeout_ms <= 200
-    bench.drive._options.timeout_ms = bench.timeout_ms
+    bench.drive._session.options.timeout_ms = bench.timeout_ms
     bench.firmware.unanswered.add("RefreshFeedback")
     assert "did not answer in time" in bench.until(lambda s: s.stopped)[-1].stopped
     wait_for(bench.comes_to_rest)
@@ -212,7 +217,57 @@ def test_the_stand_in_rejects_what_the_real_client_does(bench):
         base.SendJointSpeedsCommand(api.JointSpeeds())
     bench.drive.close()
     with pytest.raises(OSError, match="not connected"):
-        bench.drive._transport.disconnect()
+        bench.drive._session._transport.disconnect()
+
+
+def test_the_arms_own_acceleration_limits_are_kept(bench):
+    bench.firmware.soft_accelerations = [1.0] * 4 + [10.0] * 3
+    states = bench.start().until(lambda s: s.at_handover or s.stopped)
+    assert states[-1].stopped is None
+    assert bench.drive.model.acceleration == pytest.approx([1.0] * 4 + [2.5] * 3)
+    sent = [[entry["value"] for entry in c["joint_speeds"]] for c in bench.firmware.calls("SendJointSpeedsCommand")]
+    assert_within_limits(bench.drive.model, np.radians(sent), 0.025)
+
+
+@pytest.mark.parametrize("refusal", [{"Stop": 19}, {"GetKinematicSoftLimits": 1}])
+def test_a_harmless_refusal_does_not_prevent_a_lap(bench, refusal):
+    bench.firmware.refusals = refusal
+    assert bench.start().until(lambda s: s.at_handover or s.stopped)[-1].holding
+
+
+def test_the_emergency_stop_is_named(bench):
+    bench.start().until(fast)
+    bench.firmware.refusals["SendJointSpeedsCommand"] = 25
+    assert "emergency stop" in bench.until(lambda s: s.stopped)[-1].stopped
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "ready", "words"),
+    [
+        ("soft_accelerations", [1.0] * 7, True, "40% of full acceleration"),
+        ("refusals", {"GetKinematicSoftLimits": 1}, True, "would not tell"),
+        ("active_state", 3, False, "started up"),
+        ("active_state", 4, False, "fault state"),
+        ("active_state", 5, False, "maintenance"),
+        ("active_state", 8, False, "another movement"),
+        ("cuts_off", "RefreshFeedback", False, "cable"),
+    ],
+)
+def test_the_doctor_calls_ready_only_an_arm_that_can_be_driven(bench, setting, value, ready, words):
+    setattr(bench.firmware, setting, value)
+    finding = check_arm("127.0.0.1", "gen3_7dof", bench.firmware.port, "admin", "admin")
+    assert finding.ready == ready and words in finding.detail
+    assert not bench.firmware.calls("Stop") and not bench.firmware.calls("SetServoingMode")
+
+
+def test_the_clients_spinning_thread_is_a_daemon_and_ends_on_closing(bench):
+    bench.start().until(fast)
+    bench.firmware.cuts_off = "RefreshFeedback"
+    bench.until(lambda s: s.stopped)
+    spinner = bench.drive._session._transport.spinner
+    assert spinner.daemon and spinner.is_alive()
+    bench.drive.close()
+    wait_for(lambda: not spinner.is_alive())
 
 
 # From here on the servo has its own process, and time is real.
@@ -242,18 +297,60 @@ def test_running_a_cell_again_leaves_one_loop(firmware):
         wait_for(at_rest(firmware))
 
 
-def test_if_the_servo_process_is_killed_the_arms_timeout_halts_it(firmware):
-    firmware.honours_timeout = True
+def test_if_the_servo_process_is_killed_stop_is_sent_over_a_new_connection(firmware):
+    """The arm's own timeout is off, and no loop runs that could notice."""
     rig = RealTimeRig(KinovaArm("127.0.0.1", port=firmware.port)).start()
     with rig.arm as arm:
         rig.until(fast, 1.0)
         arm._child.process.kill()
-        assert not rig.until(lambda s: s.stopped, 1.0).enabled
+        wait_for(lambda: len(firmware.calls("CloseSession")) == 1)
+        assert [request["name"] for request in firmware.requests[-3:]] == ["CreateSession", "Stop", "CloseSession"]
         wait_for(at_rest(firmware))
+        assert arm.state.cause == StopCause.FAULT and not arm.state.enabled
         with pytest.raises(TaskprogError, match="has ended"):
             arm.enable()
         arm.connect()
         assert arm.state.stopped is None and arm.path is rig.path
+
+        firmware.refusals["Stop"] = 130
+        arm._child.process.kill()
+        wait_for(lambda: "press the emergency stop" in (arm.state.stopped or ""))
+    assert arm._child._standby.process.poll() == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="suspends a process with a POSIX signal")
+def test_if_the_servo_process_hangs_stop_is_sent_over_a_new_connection(firmware):
+    rig = RealTimeRig(KinovaArm("127.0.0.1", port=firmware.port)).start()
+    with rig.arm as arm:
+        rig.until(fast, 1.0)
+        rig.forgiving = False
+        arm._child.process.send_signal(signal.SIGSTOP)
+        try:
+            assert rig.until(lambda s: s.stopped, 1.0).cause == StopCause.FAULT
+            wait_for(at_rest(firmware))
+        finally:
+            arm._child.process.send_signal(signal.SIGCONT)
+        assert not arm.settle().enabled
+
+
+def test_lowered_limits_and_the_arms_own_reach_the_servo_process(firmware):
+    firmware.soft_accelerations = [1.0] * 7
+    model = replace(GEN3, speed=GEN3.speed / 4)
+    rig = RealTimeRig(KinovaArm("127.0.0.1", model, port=firmware.port)).start()
+    with rig.arm as arm, SimulatedArm(replace(model, acceleration=1.0, jerk=5.0)) as twin:
+        twin.follow(rig.path)
+        twin.speed = 1.0
+        assert arm.approach == pytest.approx(twin.approach) and arm.approach > 1.5 * rig.path.approach
+        rig.until(lambda s: s.position > 0.15, 1.0)
+    sent = [entry["value"] for call in firmware.calls("SendJointSpeedsCommand") for entry in call["joint_speeds"]]
+    assert 0.5 * 12.5 < np.abs(sent).max() <= 12.5
+
+
+def test_a_reply_that_is_cut_off_does_not_hang_closing(firmware):
+    with KinovaArm("127.0.0.1", port=firmware.port) as arm:
+        firmware.cuts_off = "RefreshFeedback"
+        wait_for(lambda: arm.state.stopped)
+    assert arm._child.process.returncode == 0  # it ended by itself, and was not killed
 
 
 SCRIPT = """
@@ -301,4 +398,4 @@ def test_the_arm_stops_when_an_unguarded_script_fails(firmware, tmp_path, fault)
     finally:
         script.kill()
         script.wait()
-    wait_for(lambda: firmware.session is None)
+    wait_for(lambda: not firmware.sessions)

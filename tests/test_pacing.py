@@ -3,12 +3,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from cells import PATH, in_first_cycle, letters, make_cell, started, step_for, step_until, taught
-from rigs import assert_within_limits
+from rigs import Rig, assert_within_limits
 
 from taskprog import TaskLibrary, TaskprogError
 from taskprog.datasets import SyntheticPerson, mailroom
 from taskprog.live import simulated_cell
-from taskprog.robot import COLLECT, STAGING, AuxiliaryJob, JustInTime, Linear, Path, Policy, Situation
+from taskprog.robot import COLLECT, STAGING, AuxiliaryJob, JustInTime, Linear, Path, Policy, SimulatedArm, Situation
 from taskprog.sensors import SimulatedClock
 from taskprog.tracking.estimate import Estimate
 
@@ -28,10 +28,79 @@ def test_jit_sets_off_at_the_moment_that_costs_least(impatience):
     assert next(t for t in moments if policy.target(situation(8 - t, 12 - t)) == 1) == pytest.approx(best, abs=0.02)
 
 
-def test_jit_can_change_its_mind_only_before_the_approach():
+def test_one_late_forecast_turns_jit_back_only_before_the_approach():
     policy = JustInTime()
     assert [policy.target(situation(t, t, position=0.6)) for t in (1, 9)] == [1, STAGING]
     assert [policy.target(situation(t, t)) for t in (1, 9)] == [1, 1]
+
+
+def paced(forecast, seen=True):
+    """The positions of an arm with a 2 s approach, when `forecast(t)` seconds seem to remain, give or take a fifth."""
+    rig, policy = Rig(SimulatedArm(), Path.example().timed(8, 2), 0.05).start(), JustInTime(1)
+    while rig.now < 26:
+        left, arm = max(forecast(rig.now), 0), rig.arm
+        estimate = Estimate(0.5, left, "a", {"a": 1.0}, 0.0, seen, lambda q, left=left: left * (0.8 + 0.4 * q))
+        rig.step(policy.target(Situation(estimate, np.zeros((1, 3)), rig.now, arm.state.position, arm.time_to(1.0))))
+    rig.check_limits()
+    return np.array([state.position for state in rig.states])
+
+
+def turns(positions):
+    steps = np.sign(np.diff(positions))
+    return np.count_nonzero(np.diff(steps[steps != 0]))
+
+
+@pytest.mark.parametrize("corrected", [10.1, 10.5, 10.9])
+def test_jit_withdraws_when_the_forecast_recedes_and_still_arrives_on_time(corrected):
+    positions = paced(lambda t: (12 if t < corrected else 24) - t)
+    assert turns(positions) == 2 and (positions[15 * 20 : 21 * 20] == STAGING).all()
+    assert np.argmax(positions == 1) / 20 == pytest.approx(24, abs=0.2)
+
+
+def test_jit_turns_round_at_once_if_the_forecast_comes_back():
+    assert np.argmax(paced(lambda t: (24 if 10.6 < t < 12 else 12) - t) == 1) / 20 < 14.5
+
+
+@pytest.mark.parametrize(
+    ("forecast", "seen"),
+    [
+        (lambda t: (12 if t < 10.5 else 16) - t, True),
+        (lambda t: 12 - t + 20 * (t % 0.5 < 0.2), True),
+        (lambda t: (12 if t < 11.3 else 24) - t, True),
+        (lambda t: 0 if 10.3 < t < 10.4 else (12 if t < 10.4 else 24) - t, True),
+        (lambda t: (12 if t < 10.5 else 24) - t, False),
+    ],
+    ids=["a small delay", "flickers", "nearly there", "the person seemed done", "nobody in view"],
+)
+def test_jit_carries_on_unless_the_case_is_clear(forecast, seen):
+    positions = paced(forecast, seen)
+    assert turns(positions) == 0 and positions[13 * 20] == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wild_forecast_turns_the_arm_back_once_at_most(seed):
+    leaps = np.random.default_rng(seed).choice([1.5, 30], 60)
+    assert turns(paced(lambda t: leaps[int(2 * t)])) <= 2
+
+
+class Misled(JustInTime):
+    """Is told that the person is nearly done from 8 s to 8.5 s, and afterwards that they are far from it."""
+
+    def target(self, situation):
+        left = 1.0 if 8 < situation.elapsed < 8.5 else 60.0
+        return super().target(situation._replace(estimate=Estimate(0.5, left, "a", {"a": 1.0}, 0.0)))
+
+
+@pytest.mark.parametrize("ready", [False, True])
+def test_in_a_cell_the_arm_withdraws_unless_the_person_is_ready(ready):
+    with in_first_cycle(taught(), policy=Misled(), path=Path.example().timed(8, 2), rate=20) as cell:
+        step_until(cell, lambda: cell.arm.state.position > STAGING)
+        if ready:
+            cell.ready()
+        states = step_for(cell, 3.5)
+        assert turns([state.position for state in states[:45]]) == (not ready)
+        assert ready or states[-1].position == STAGING
+        step_until(cell, lambda: cell.snapshot.handovers)
 
 
 def test_linear_is_the_papers_rule():

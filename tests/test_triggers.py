@@ -46,7 +46,7 @@ def test_the_ready_pose_calls_the_arm_at_once_and_rearms_only_after_it_is_left()
         for cycle in letters().cycles()[:2]:
             handover = take(cell, "pose")
             assert handover.ready - handover.started == pytest.approx(cycle.duration, abs=0.8)
-            assert handover.user_wait == pytest.approx(sum(leg.duration for leg in cell.path._legs[1:]), abs=0.6)
+            assert handover.user_wait == pytest.approx(sum(leg.duration for leg in cell.path._route.legs[1:]), abs=0.6)
 
 
 def test_the_ready_pose_needs_its_joints_in_view_and_fits_another_joint_order():

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from ..errors import TaskprogError
 from ..robot import arm_model
-from ..robot.kortex import KortexDrive, checked_address, import_kortex
+from ..robot.drives.kortex import KortexDrive
+from ..robot.drives.kortex_session import Login, checked_address, import_kortex
 from ..sensors import Kinect
 
 # %% ../../nbs/live/50_checkup.ipynb #b680c30d
@@ -48,7 +49,7 @@ def check_arm(address: str, model: str, port: int, username: str, password: str)
     """Log in to a Kinova arm and read it, without commanding it."""
     address, model = checked_address(address, port), arm_model(model).name
     try:
-        with closing(KortexDrive(model, address, port, username, password)) as drive:
+        with closing(KortexDrive(model, Login(address, port, username, password))) as drive:
             delays = []
             for _ in range(10):
                 start = time.perf_counter()
@@ -59,6 +60,11 @@ def check_arm(address: str, model: str, port: int, username: str, password: str)
     x, y, z = drive.model.links(feedback.joints)[-1]
     detail = (
         f"A {model} would have its fingertips at ({x:.2f}, {y:.2f}, {z:.2f}) m. A reading takes "
-        f"{1000 * statistics.median(delays):.0f} ms. Its settings allow {drive.top_speed:.0%} of full speed."
+        f"{1000 * statistics.median(delays):.0f} ms. "
     )
+    if drive.knows_limits:
+        share = (drive.model.acceleration / arm_model(model).acceleration).min()
+        detail += f"Its settings allow {drive.top_speed:.0%} of full speed and {share:.0%} of full acceleration."
+    else:
+        detail += "It would not tell its soft limits: check that they are no lower than the model's."
     return Finding("Arm", True, detail)

@@ -6,6 +6,7 @@ It has the real module paths, signatures and errors, and rejects what the real c
 import json
 import socket
 import sys
+import threading
 import time
 from types import ModuleType, SimpleNamespace
 from typing import ClassVar
@@ -76,12 +77,13 @@ CreateSessionInfo = message(
 class TCPTransport:
     def __init__(self):
         self.sock, self.connected, self.used, self.unread = socket.socket(), False, False, b""
+        self.spinner = None
 
     def connect(self, host, port):
         assert host == "127.0.0.1", "tests stay on loopback"
         if self.used:
             raise OSError("A transport is single-use")
-        self.used = True
+        self.used, self.daemon = True, threading.current_thread().daemon  # which its thread would inherit
         try:
             self.sock.connect((host, port))
         except OSError:
@@ -89,7 +91,14 @@ class TCPTransport:
             raise
         self.connected = True
 
+    def spin(self):
+        """The real receiving thread waits for the rest of a reply for as long as its socket is open."""
+        while self.sock.fileno() >= 0:
+            time.sleep(0.01)
+
     def disconnect(self):
+        if self.spinner:
+            self.spinner.join()
         connected, self.connected = self.connected, False
         self.sock.close()
         if not connected:
@@ -102,6 +111,11 @@ class TCPTransport:
             while b"\n" not in self.unread:
                 self.sock.settimeout(max(deadline - time.monotonic(), 0.001))
                 received = self.sock.recv(65536)
+                if not received and self.unread:
+                    if not self.spinner:
+                        self.spinner = threading.Thread(target=self.spin, daemon=self.daemon)
+                        self.spinner.start()
+                    raise TimeoutError
                 if not received:
                     self.connected = False
                     raise ConnectionResetError
