@@ -1398,6 +1398,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                               'taskprog/motion/tables/columns.py'),
                                                 'taskprog.motion.tables.columns.is_nameless': ( 'motion/tables/columns.html#is_nameless',
                                                                                                 'taskprog/motion/tables/columns.py'),
+                                                'taskprog.motion.tables.columns.label_columns': ( 'motion/tables/columns.html#label_columns',
+                                                                                                  'taskprog/motion/tables/columns.py'),
                                                 'taskprog.motion.tables.columns.layout_from_header': ( 'motion/tables/columns.html#layout_from_header',
                                                                                                        'taskprog/motion/tables/columns.py'),
                                                 'taskprog.motion.tables.columns.split_unit': ( 'motion/tables/columns.html#split_unit',

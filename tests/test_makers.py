@@ -53,6 +53,13 @@ def test_a_makers_table_is_known_by_its_top(read, caplog, layout, saved):
     assert not caplog.records
 
 
+def test_a_step_column_added_to_a_makers_table_is_read(read):
+    lines = vicon().splitlines()
+    added = ["", "", "", "Step", "", "REACH", *["reach"] * 9, *["grip"] * 10]
+    recording = read("".join(f"{line},{cell}\n" for line, cell in zip(lines, added)))
+    assert recording.milestones == (("reach", 0.01), ("grip", 0.11))
+
+
 def test_a_trc_row_may_end_at_its_last_seen_marker(read):
     lines = trc().splitlines()
     lines[-3] = "\t".join(lines[-3].split("\t")[:11])

@@ -72,6 +72,7 @@ one\tAnna\tfile\tSTATE\t2.000\t3.000\t1.000
         "start,duration,task\n00:00.5,1,stamp\n00:02,1,file\n",
         "Time,Behavior,Status\n0.5,stamp,START\n1.5,stamp,STOP\n1.7,cough,POINT\n2,file,START\n3,file,STOP\n",
         "start,stop,task\ns,[s],-\n0.5,1.5,stamp\n2,3,file\n",
+        "start,stop,task\n-,-,\n0.5,1.5,stamp\n2,3,file\n",
         "start,stop,task\n(ms),(ms),\n500,1500,stamp\n2000,3000,file\n",
         BORIS,
     ],

@@ -124,7 +124,7 @@ def _joined(table: _Table) -> Iterator[tuple[tuple[str, ...], _Span]]:
     rows = zip(table.seconds("time").tolist(), table.cells.index, table.text("pair"), _behaviours(table), kinds)
     begun: dict[tuple[str, tuple[str, ...]], tuple[float, str]] = {}
     for time, line, pair, behaviour, kind in sorted(rows):
-        key, place = (pair := pair or table.above.get("pair", ""), behaviour), f"line {line}"
+        key, place = (pair := pair or table.above.get("pair", ""), tuple(map(spelling, behaviour))), f"line {line}"
         if kind == "point":
             yield behaviour, (time, time, pair, place)
         elif kind == "start" and key not in begun:

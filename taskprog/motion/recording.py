@@ -8,7 +8,9 @@ __all__ = ['Recording', 'check_size']
 # %% ../../nbs/motion/12_recording.ipynb #7aee4274
 import copy
 import os
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -150,8 +152,10 @@ class Recording:
         cycle.labels = (str(label),) if label else None
         first, last = cycle.times[[0, -1]].tolist()
         around = self.times[max(frames.start - 1, 0) : frames.stop + 1]
-        nearest = around[nearest_frames(around, [time for _, time in self.milestones])]
-        own = [self.milestones[index] for index in np.flatnonzero((first <= nearest) & (nearest <= last))]
+        low = bisect_left(self.milestones, around[0], key=itemgetter(1))
+        near = self.milestones[low : bisect_right(self.milestones, around[-1], key=itemgetter(1))]
+        nearest = around[nearest_frames(around, [time for _, time in near])]
+        own = [milestone for milestone, time in zip(near, nearest) if first <= time <= last]
         cycle.milestones = tuple((name, min(max(time, first), last)) for name, time in own)
         return cycle
 

@@ -21,7 +21,7 @@ from ..arrays import Floats
 from ..joints import distinct, letters
 from ..options import UNIT_WORDS, Notes, Options
 from ..sheets import Sheet, find_sheet
-from ..tables.columns import Layout, Point
+from ..tables.columns import Layout, Point, label_columns
 
 # %% ../../../nbs/motion/makers/00_common.ipynb #a1a24eb0
 Table: TypeAlias = tuple[Sheet, Layout]
@@ -52,10 +52,11 @@ def marker_table(sheet: Sheet, markers: Iterable[tuple[str, int]], layout: Layou
         raise TaskprogError(f"This file from {layout.maker} holds no markers. Export their positions too.")
     shared = len({name for _, name, _ in parts}) < len({(subject, name) for subject, name, _ in parts})
     points = [Point(name, [at, at + 1, at + 2], body=subject if shared else "") for subject, name, at in parts]
-    header = sheet.header + [""] * (points[-1].xyz[-1] + 1 - len(sheet.header))
+    header = ["" if letters(name) in ("x", "y", "z", "w") else name for name in sheet.header]
+    header += [""] * (points[-1].xyz[-1] + 1 - len(header))
     for point in points:
         header[point.xyz[0] : point.xyz[-1] + 1] = (f"{point.name} {axis}" for axis in "XYZ")
-    return replace(sheet, header=header), replace(layout, points=points)
+    return replace(sheet, header=header), replace(layout, points=points, roles=layout.roles | label_columns(header))
 
 # %% ../../../nbs/motion/makers/00_common.ipynb #a166ca29
 _BONE_STARTS = {  # the joint at which each bone starts

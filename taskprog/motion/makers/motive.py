@@ -42,5 +42,5 @@ def motive_table(path: str | os.PathLike[str], top: str) -> Table | None:
     markers = [m for m in labelled if m[0].partition(":")[0] not in solved]
     points = sorted(found["rigidbody"] + bones + markers or found["marker"], key=lambda point: point[1])
     unit, rate = unit_in(stated.get("lengthunits", "")), rate_in(stated.get("exportframerate", ""))
-    sheet = replace(sheet, header=(sheet.header[:2] + [""] * len(types))[: max(len(types), len(sheet.header))])
+    sheet = replace(sheet, header=sheet.header + [""] * (len(types) - len(sheet.header)))
     return marker_table(sheet, points, Layout([], {"frame": 0, "time": 1}, "s", unit, "Motive", rate, "y"))

@@ -58,8 +58,10 @@ def cycles_in_column(cycle: pd.Series, task: pd.Series | None) -> tuple[Ints, li
 def steps_in_column(step: pd.Series, times: Floats, cycle_starts: Ints, notes: Notes) -> Milestones:
     """A milestone where each run of a step begins."""
     codes, cells = coded(step)
-    merged, names = pd.factorize(np.array([re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell) for cell in cells], dtype=object))
-    milestones = step_starts(merged[codes], list(names), times, cycle_starts)
+    spellings = pd.Series([re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell) for cell in cells])
+    merged = pd.factorize(spellings.str.normalize("NFKC").str.casefold().str.rstrip("."))[0]
+    commonest = pd.Series(np.bincount(codes)).groupby(merged).idxmax()
+    milestones = step_starts(merged[codes], list(spellings[commonest]), times, cycle_starts)
     if len(milestones) > len(times) / 2:
         notes["steps"] = f"none, as column {step.name!r} changes on most rows"
         return ()

@@ -74,7 +74,7 @@ def _table(path: str | os.PathLike[str]) -> pd.DataFrame:
         )
     table = read_cells(sheet)
     units = [UNIT_WORDS.get(letters(cell)) for cell in table.iloc[0]] if len(table) else []
-    if any(units) and not any(map(_is_time, table.iloc[0])):
+    if units and (any(units) or not letters("".join(table.iloc[0]))) and not any(map(_is_time, table.iloc[0])):
         names = [f"{split_unit(name)[0]} ({unit})" if unit else name for name, unit in zip(table.columns, units)]
         return table.iloc[1:].set_axis(names, axis=1)
     return table
