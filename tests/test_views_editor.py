@@ -308,6 +308,23 @@ def test_a_damaged_newest_take_is_reported_and_the_one_before_is_opened():
     assert "take-20990101-000000.npz" in Screen(again).words
 
 
+@pytest.mark.parametrize("mishap", [Path.unlink, lambda file: file.write_bytes(b"torn")])
+def test_a_take_whose_file_is_deleted_or_damaged_is_written_again(mishap):
+    UNNAMED.save("shift.npz")
+    with Recorder("shift.npz") as recorder:
+        screen = Screen(recorder)
+        name(screen, "a")
+        [file] = Path("takes").glob("*.npz")
+        mishap(file)
+        screen.open_page()
+        if mishap is Path.unlink:
+            screen.see("Take: Not saved")
+            screen.click("Try again")
+        screen.see(f"Saved in takes/{file.stem}-2" if mishap is not Path.unlink else "Take: Saved")
+    assert Recorder().recording.labels[0] == "a"
+    assert Path("shift.npz").exists()
+
+
 def test_a_ledger_of_the_first_version_opens():
     ledger = Ledger.model_validate_json((Path(__file__).parent / "formats/taught-v1.json").read_bytes())
     [entry] = ledger.taught[""]

@@ -70,7 +70,7 @@ class Desk:
         if (recording := reel.end()) is None:
             return False
         warnings = [f"The sensor was silent when cycle {n} ended, so it may be cut short." for n in reel.cut_short]
-        self._put(TakeFile(recording, reel.journal.with_suffix(".npz"), reel.journal, new=True), warnings)
+        self._put(TakeFile(recording, reel.journal.with_suffix(".npz"), journal=reel.journal), warnings)
         if unseen := self.take.unseen(Cycle(0, len(recording))):
             warnings.append(f"Nobody was seen for {unseen:.1f} s of this take. The curve has a gap there.")
         return True
@@ -113,10 +113,12 @@ class Desk:
             return
         origin = self.kept.origin
         ended = origin and self._is_take(origin) and not stamp(origin) and stamp(origin.with_suffix(".npz"))
-        if origin and ended and self.kept.file.name.startswith("edit-") and not self.take.undoing:
+        if origin and ended and not self.take.undoing:
             self.open(origin.with_suffix(".npz"))  # The recorder that was writing this journal has stopped.
         else:
             self.kept.follow()
+            if not self.kept.saved and not self.kept.fault:
+                self.keep()
             self.teaching.review()
 
     def keep(self) -> None:

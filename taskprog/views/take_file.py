@@ -47,12 +47,14 @@ def free_name(folder: Path, stem: str, taken: Sequence[Path] = ()) -> Path:
 class TakeFile:
     """Keeps the take of `recording` in `file`. `origin` is the file that it was read from, if it is another.
 
-    A `new` take is written at once, and its `origin`, the journal, is then deleted. Any other waits for its first edit.
+    A take that has a `journal` is written at once, and the journal is then deleted. Any other waits for its first edit.
     """
 
-    def __init__(self, recording: Recording, file: Path, origin: Path | None = None, *, new: bool = False) -> None:
+    def __init__(
+        self, recording: Recording, file: Path, origin: Path | None = None, *, journal: Path | None = None
+    ) -> None:
         self.take, self.file, self.origin, self.fault = Take(recording), file, origin, ""
-        self._kept = None if new else self.take.marking
+        self._journal, self._kept = journal, None if journal else self.take.marking
         self._read = stamp(file)
 
     @property
@@ -64,15 +66,15 @@ class TakeFile:
         if not self.saved:
             return Status(f"Not saved. {self.fault}", "bad") if self.fault else Status("Saving…", "warn")
         if self._read and not stamp(self.file):
-            return Status(f"Not saved: {self.file} was deleted. An edit writes it again.", "bad")
+            return Status(f"Not saved: {self.file} was deleted.", "bad")
         if self._read:
             return Status(f"Saved in {self.file}.")
         return Status(f"As it is in {self.origin}." if self.origin else "As it was given.")
 
     def keep(self) -> None:
         "Write the take, unless the file has it already. If that fails, `fault` says why."
-        marking, new = self.take.marking, self._kept is None
-        if marking == self._kept:
+        marking = self.take.marking
+        if marking == self._kept and (stamp(self.file) or not self._read):
             return
         if stamp(self.file) not in (None, self._read):
             self.file, self._read = free_name(self.file.parent, self.file.stem), None
@@ -83,9 +85,9 @@ class TakeFile:
             self.fault = str(error)
             return
         self._kept, self._read, self.fault = marking, stamp(self.file), ""
-        if new and self.origin:
+        if self._journal:
             with suppress(OSError):
-                self.origin.unlink()
+                self._journal.unlink()
 
     def follow(self, always: bool = False) -> bool:
         "Take over the marks that the file has been given elsewhere, as an edit, and say whether they differed."
@@ -96,7 +98,7 @@ class TakeFile:
                 if not np.array_equal(theirs.times, self.take.frames.times):
                     raise TaskprogError(f"{self.file} now holds another recording.")
             except TaskprogError:
-                self._kept, self._read, self.origin = None, None, None  # This copy is the only one, and needs a file.
+                self._kept = self._read = None  # This copy is the only one, and needs a file.
                 return False
             self.take.adopt(Marking.of(theirs))
             self._kept, self._read = self.take.marking, now
