@@ -1982,6 +1982,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                          'taskprog/robot/trajectory.py'),
                                            'taskprog.robot.trajectory.Travel.brake': ( 'robot/trajectory.html#travel.brake',
                                                                                        'taskprog/robot/trajectory.py'),
+                                           'taskprog.robot.trajectory.Travel.braking': ( 'robot/trajectory.html#travel.braking',
+                                                                                         'taskprog/robot/trajectory.py'),
                                            'taskprog.robot.trajectory.Travel.finished': ( 'robot/trajectory.html#travel.finished',
                                                                                           'taskprog/robot/trajectory.py'),
                                            'taskprog.robot.trajectory._limits': ( 'robot/trajectory.html#_limits',

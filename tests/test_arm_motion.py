@@ -126,6 +126,15 @@ def test_a_stop_as_the_arm_sets_off_and_an_instant_enable_give_no_jolt(ticks):
     rig.check_limits()
 
 
+@pytest.mark.parametrize("dt", [0.02, 1 / 30, 0.05])
+@pytest.mark.parametrize("turn", [0.77, 0.85, 0.93])
+def test_the_time_to_go_stays_sensible_during_a_withdrawal(dt, turn):
+    rig = Rig(SimulatedArm(), Path.example().timed(8, 2), dt).start()
+    rig.until(lambda s: s.position > turn, 1.0)
+    while rig.step(WITHDRAW).position > STAGING:
+        assert 0 < rig.arm.time_to(1.0) < 2.5 and rig.now < 15
+
+
 def test_a_creeping_target_is_followed_without_stop_and_go(rig):
     for tick in range(320):
         rig.step(tick // 4 * 0.005)  # a new estimate ten times a second

@@ -54,6 +54,8 @@ class Lap:
         travel = self.travel
         if self._withdrawing:
             return Place(2, Along(1 - travel.along.share), travel_time(travel.leg.fastest, travel.along, 0.0))
+        if travel.braking:  # harder than the leg's own limits, from which no plan could start
+            return Place(self._leg, Along(travel.along.share), travel.braking)
         return Place(self._leg, travel.along, self._gripper.remaining)
 
     def advance(

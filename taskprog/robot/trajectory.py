@@ -134,6 +134,11 @@ class Travel:
         """Whether it rests at the end of the leg."""
         return self.along.share == 1.0 and not self.moving
 
+    @property
+    def braking(self) -> float:
+        """Seconds until a `brake` has brought it to rest; zero if none is under way."""
+        return self._trajectory.duration - self._elapsed if self._braking and self.moving else 0.0
+
     def advance(self, dt: float, goal: float, pace: float) -> None:
         """Spend `dt` seconds heading for `goal` at `pace` times the top speed. A goal that lies behind means brake."""
         goal = min(goal, 1.0) if goal > self.along.share else 0.0
