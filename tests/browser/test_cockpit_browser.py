@@ -36,19 +36,10 @@ def start(cockpit):
 
 
 def test_keys_and_clicks_go_where_they_are_meant_to(lab):
-    cells = COCKPIT.format("keys"), "print(cockpit.cell.speed, cockpit.cell.arm.state.joints[0].round(3))"
+    cells = COCKPIT.format("keys"), "print(cockpit.cell.speed, cockpit.cell.arm.state.joints[0].round(6))"
     page = open_notebook(lab, "keys.ipynb", *cells, "tp.TaskLibrary('magic')", height=1400)
     cockpit = view(page, "Cockpit")
     click(cockpit, "Connect")
-    for leave in (page.locator(".jp-Cell-inputArea").first.click, lambda: command(page, "launcher:create")):
-        start(cockpit)
-        leave()
-        page.wait_for_function("!document.activeElement.closest('.tp-view')")
-        page.keyboard.press("Escape")
-        expect(cockpit).to_contain_text("gen3_7dof: stopped")
-        expect(cockpit).to_contain_text("Escape was pressed.")
-    command(page, "docmanager:open", path="keys.ipynb")
-
     cockpit.locator(".widget-readout").click()
     page.keyboard.press("Control+a")
     page.keyboard.type("30\n")
@@ -57,6 +48,21 @@ def test_keys_and_clicks_go_where_they_are_meant_to(lab):
     click(cockpit, "Enable")
     cockpit.get_by_role("button", name="Jog joint 1 up").click(button="right", delay=500)
     page.mouse.click(600, 12)  # closes JupyterLab's menu
+
+    run_cell(page, 1)
+    expect(page.locator(".jp-Cell").nth(1).locator(".jp-OutputArea-output")).to_have_text(
+        re.compile(r"0\.3 -?0\.0\s*$")
+    )
+
+    click(cockpit, "Stop")
+    for leave in (page.locator(".jp-Cell-inputArea").first.click, lambda: command(page, "launcher:create")):
+        start(cockpit)
+        leave()
+        page.wait_for_function("!document.activeElement.closest('.tp-view')")
+        page.keyboard.press("Escape")
+        expect(cockpit).to_contain_text("gen3_7dof: stopped")
+        expect(cockpit).to_contain_text("Escape was pressed.")
+    command(page, "docmanager:open", path="keys.ipynb")
 
     via, waypoints = cockpit.get_by_role("button", name="Capture via"), cockpit.locator(".widget-select option")
     via.dblclick()
@@ -67,10 +73,6 @@ def test_keys_and_clicks_go_where_they_are_meant_to(lab):
     assert via.bounding_box() == place
     expect(waypoints).to_have_count(4)
 
-    run_cell(page, 1)
-    expect(page.locator(".jp-Cell").nth(1).locator(".jp-OutputArea-output")).to_have_text(
-        re.compile(r"0\.3 -?0\.0\s*$")
-    )
     run_cell(page, 2)
     mistake = page.locator(".jp-Cell").nth(2).locator(".jp-OutputArea-output")
     expect(mistake).to_have_text(re.compile(r"^\s*TaskprogError: Unknown method 'magic'\.[^\n]*\s*$"))
