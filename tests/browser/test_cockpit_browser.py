@@ -54,6 +54,16 @@ def test_keys_and_clicks_go_where_they_are_meant_to(lab):
         re.compile(r"0\.3 -?0\.0\s*$")
     )
 
+    via, waypoints = cockpit.get_by_role("button", name="Capture via"), cockpit.locator(".widget-select option")
+    via.dblclick()
+    expect(waypoints).to_have_count(4)
+    place = via.bounding_box()
+    click(cockpit, "Clear")
+    expect(cockpit).to_contain_text("are not saved. Drop them?")
+    assert via.bounding_box() == place
+    expect(waypoints).to_have_count(4)
+    click(cockpit, "Cancel", "Undo")
+
     click(cockpit, "Stop")
     for leave in (page.locator(".jp-Cell-inputArea").first.click, lambda: command(page, "launcher:create")):
         start(cockpit)
@@ -63,15 +73,6 @@ def test_keys_and_clicks_go_where_they_are_meant_to(lab):
         expect(cockpit).to_contain_text("gen3_7dof: stopped")
         expect(cockpit).to_contain_text("Escape was pressed.")
     command(page, "docmanager:open", path="keys.ipynb")
-
-    via, waypoints = cockpit.get_by_role("button", name="Capture via"), cockpit.locator(".widget-select option")
-    via.dblclick()
-    expect(waypoints).to_have_count(4)
-    place = via.bounding_box()
-    click(cockpit, "Clear")
-    expect(cockpit).to_contain_text("are not saved. Drop them?")
-    assert via.bounding_box() == place
-    expect(waypoints).to_have_count(4)
 
     run_cell(page, 2)
     mistake = page.locator(".jp-Cell").nth(2).locator(".jp-OutputArea-output")
