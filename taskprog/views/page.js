@@ -72,7 +72,7 @@ function floatStop({ model, view, ended, send, signal }) {
     className: "tp-floating-stop",
     textContent: "Stop the arm",
   });
-  stop.onpointerdown = stop.onclick = () => send({ event: "key", key: "escape" });
+  stop.onpointerdown = stop.onclick = () => send({ event: "key", key: "stop" });
   const sight = new IntersectionObserver((changes) => (stop.hidden = changes.at(-1).intersectionRatio > 0.9), {
     threshold: 0.9,
   });

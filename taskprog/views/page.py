@@ -26,7 +26,7 @@ class Page(anywidget.AnyWidget):
     """The unseen part of a view: its style sheet, its keys and the test that its controls answer.
 
     With a `rate`, calls `on_frame` that many times a second while they answer, and `on_silence` when they cease to.
-    While `armed`, the Escape key is heard anywhere on the page, and a Stop button that acts as that key floats over it.
+    While `armed`, the Escape key is heard anywhere on the page, and a Stop button floats over it as the key "stop".
     """
 
     _esm = asset("page.js")

@@ -54,6 +54,10 @@ def test_keys_and_clicks_go_where_they_are_meant_to(lab):
         re.compile(r"0\.3 -?0\.0\s*$")
     )
 
+    run_cell(page, 2)
+    mistake = page.locator(".jp-Cell").nth(2).locator(".jp-OutputArea-output")
+    expect(mistake).to_have_text(re.compile(r"^\s*TaskprogError: Unknown method 'magic'\.[^\n]*\s*$"))
+
     via, waypoints = cockpit.get_by_role("button", name="Capture via"), cockpit.locator(".widget-select option")
     via.dblclick()
     expect(waypoints).to_have_count(4)
@@ -72,11 +76,6 @@ def test_keys_and_clicks_go_where_they_are_meant_to(lab):
         page.keyboard.press("Escape")
         expect(cockpit).to_contain_text("gen3_7dof: stopped")
         expect(cockpit).to_contain_text("Escape was pressed.")
-    command(page, "docmanager:open", path="keys.ipynb")
-
-    run_cell(page, 2)
-    mistake = page.locator(".jp-Cell").nth(2).locator(".jp-OutputArea-output")
-    expect(mistake).to_have_text(re.compile(r"^\s*TaskprogError: Unknown method 'magic'\.[^\n]*\s*$"))
 
 
 def test_the_status_is_live_or_says_that_it_is_not_through_closing_delay_and_restart(lab):
