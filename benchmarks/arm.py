@@ -11,7 +11,7 @@ DT, STEPS = 1 / 30, 3000
 
 
 def started(path, speed):
-    arm = SimulatedArm(path.model.name)
+    arm = SimulatedArm(path.model)
     arm.connect()
     arm.follow(path)
     arm.speed = speed
