@@ -52,8 +52,9 @@ def with_hesitation(cycle: Recording, rng: np.random.Generator) -> Recording:
     """The cycle with one hold, in which the pose only jitters as it does with this sensor."""
     at, held = cycle.duration * rng.uniform(*HOLD_AT), min(rng.uniform(*HOLD), MAX_SECONDS - cycle.duration)
     replay = _replayed(cycle, [0, at, at, cycle.duration], [0, at, at + held, cycle.duration + held])
-    bends = np.ma.masked_invalid(np.abs(np.diff(cycle.positions, 2, axis=0)))
-    deviation = np.ma.median(bends, axis=0).filled(0) / (0.6745 * np.sqrt(6))  # of white noise with that median
+    bends = np.abs(np.diff(cycle.positions, 2, axis=0))
+    bends[:, np.isnan(bends).all(axis=0)] = 0
+    deviation = np.nanmedian(bends, axis=0) / (0.6745 * np.sqrt(6))  # of white noise with that median
     still = (replay.times > at) & (replay.times < at + held)
     replay.positions[still] += deviation * rng.standard_normal(replay.positions[still].shape)
     return replay
