@@ -1,6 +1,7 @@
 """One library in several threads, and one file in several hands."""
 
 import pickle
+import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -173,3 +174,29 @@ def test_savers_at_the_same_moment_lose_nothing(cycles, tmp_path):
 def test_a_library_replaces_a_file_that_it_never_held(file):
     tp.TaskLibrary().save(file)
     assert not tp.TaskLibrary.load(file).tasks
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_changes_by_three_holders_lose_no_lesson(file, cycles, seed):
+    rng, holders = random.Random(seed), [tp.TaskLibrary.load(file) for _ in range(3)]
+    fresh, pending, saved, conflicts = cycles[2:], [0, 0, 0], 2, 0
+    for step in range(60):
+        library = holders[who := rng.randrange(3)]
+        task, other, action = rng.choice([*library.tasks]), rng.choice([*library.tasks]), rng.randrange(8)
+        if action < 3 and fresh:
+            library.learn(fresh.pop(), rng.choice([task, f"new {step % 3}", None]))
+            pending[who] += 1
+        elif action == 3:
+            library.rename(task, f"name {step}")
+        elif action == 4 and task != other and step % 2:
+            library.merge(task, other)
+        elif action > 4:
+            try:
+                library.save(file)
+                saved += pending[who]
+            except tp.TaskprogError:
+                conflicts += 1
+                library.restore(tp.TaskLibrary.load(file))
+            pending[who] = 0
+            assert sum(counts(tp.TaskLibrary.load(file)).values()) == saved
+    assert conflicts < 8 < saved
