@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import taskprog as tp
-from taskprog.datasets import mailroom
+from taskprog.datasets import SyntheticPerson, mailroom
 from taskprog.modeling.task import MAX_EXAMPLES
 
 
 @pytest.fixture(scope="module")
 def cycles():
-    return mailroom(0, tasks=["priority"], repeats=2 * MAX_EXAMPLES).cycles()
+    return mailroom(SyntheticPerson(rate=5), tasks=["priority"], repeats=2 * MAX_EXAMPLES).cycles()
 
 
 def marked(cycle, *marks):

@@ -8,15 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import taskprog as tp
-from taskprog.datasets import mailroom
+from taskprog.datasets import SyntheticPerson, mailroom
 from taskprog.modeling import novelty
 from taskprog.modeling.library import contents_of, destined
+from taskprog.modeling.task import Task
 
 
 @pytest.fixture(scope="module")
 def cycles():
     """Junk, normal and priority mail in turn."""
-    return mailroom(0, repeats=11).cycles()
+    cycles = mailroom(SyntheticPerson(rate=5), repeats=11).cycles()
+    return [tp.Recording(c.positions[:, 3:12], c.times, c.joints[3:12]) for c in cycles]
 
 
 @pytest.fixture
@@ -139,6 +141,7 @@ def test_milestones_and_settings_join(file, cycles):
         (call("remove", "junk"), teach(3, "junk"), "'junk' was removed or merged there"),
         (teach(4, "normal"), call("merge", "junk", "normal"), "'normal' was removed or merged here"),
         (call("rename", "junk", "a"), call("rename", "junk", "b"), "the name of 'junk'"),
+        (call("remove", "normal"), call("merge", "junk", "normal"), "in one way here"),
         (call("rename", "junk", "a"), call("rename", "normal", "a"), "the name 'a' was given"),
         (call("set_milestone", "junk", "m", 2), call("set_milestone", "junk", "m", 3), "milestone 'm' of 'junk'"),
         (call("configure", threshold=2), call("configure", threshold=3), "the threshold"),
@@ -177,7 +180,9 @@ def test_a_library_replaces_a_file_that_it_never_held(file):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_random_changes_by_three_holders_lose_no_lesson(file, cycles, seed):
+def test_random_changes_by_three_holders_lose_no_lesson(file, cycles, seed, monkeypatch):
+    monkeypatch.setattr(Task, "_template", None)  # no model is needed, and fitting would take most of the time
+    monkeypatch.setattr(novelty, "task_cost", lambda *_: 2 * novelty.THRESHOLD * rng.random())
     rng, holders = random.Random(seed), [tp.TaskLibrary.load(file) for _ in range(3)]
     fresh, pending, saved, conflicts = cycles[2:], [0, 0, 0], 2, 0
     for step in range(60):

@@ -97,6 +97,12 @@ def _successors(base: Contents, side: Contents) -> dict[Task, Task]:
     return found
 
 
+def _home(gone: Task, successors: dict[Task, Task]) -> Task | None:
+    """The task of the base into whose successor a task was merged, as far as the examples tell."""
+    keys = {example.key for example in gone.examples}
+    return next((old for old, new in successors.items() if keys & {e.key for e in new.examples}), None)
+
+
 def _outcomes(base: Contents, mine: Contents, theirs: Contents) -> dict[Task, Task]:
     """For each task of the three that lives on, the task that it becomes; theirs first."""
     my, their = _successors(base, mine), _successors(base, theirs)
@@ -112,6 +118,8 @@ def _outcomes(base: Contents, mine: Contents, theirs: Contents) -> dict[Task, Ta
                 where = "there, and changed here" if here else "here, and changed there"
                 raise TaskprogError(f"{old.name!r} was removed or merged {where}")
             outcomes[left] = None
+        elif len({_home(old, my), _home(old, their)}) > 1:
+            raise TaskprogError(f"{old.name!r} was merged or removed in one way here, and in another there")
     for here in (task for task in mine.tasks if task not in my.values()):
         there = theirs.by_name.get(here.name)
         if there and there not in their.values() and (here._named or here.examples[0].key == there.examples[0].key):
