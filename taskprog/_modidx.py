@@ -976,6 +976,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                     'taskprog/modeling/holds.py')},
             'taskprog.modeling.joining': { 'taskprog.modeling.joining._chosen': ( 'modeling/joining.html#_chosen',
                                                                                   'taskprog/modeling/joining.py'),
+                                           'taskprog.modeling.joining._home': ( 'modeling/joining.html#_home',
+                                                                                'taskprog/modeling/joining.py'),
                                            'taskprog.modeling.joining._joined_example': ( 'modeling/joining.html#_joined_example',
                                                                                           'taskprog/modeling/joining.py'),
                                            'taskprog.modeling.joining._joined_list': ( 'modeling/joining.html#_joined_list',

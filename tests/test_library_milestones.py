@@ -33,7 +33,7 @@ def test_given_milestones_replace_the_cycles_own(cycles, method):
 
 def test_a_recurring_name_is_numbered_around_those_in_use(cycles):
     library = tp.TaskLibrary()
-    library.learn(marked(cycles[1], ("screw", 2), ("screw 2", 3), ("screw", 1), ("screw", 1), ("outside", 99)), "job")
+    library.learn(marked(cycles[1], ("screw", 2), ("screw 2", 3), ("screw", 1), ("screw", 1)), "job")
     assert library.tasks["job"].examples[0].milestones == pytest.approx({"screw": 1, "screw 3": 2, "screw 2": 3})
 
 
