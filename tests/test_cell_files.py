@@ -220,3 +220,13 @@ def test_a_mangled_log_is_refused_or_gives_finite_waits_and_printable_names(tmp_
             assert "".join(read_recording(log).labels or "").isprintable()
             read += 1
     assert 0 < read < 500
+
+
+def test_a_mangled_setup_is_refused_or_builds_a_cell(tmp_path):
+    file, built = tmp_path / "cell.toml", 0
+    for text in mutations(FORMATS / "cell-v2.toml", 400, until="[path]"):
+        file.write_text(text, encoding="utf-8")
+        with suppress(TaskprogError):
+            Setup.load(file).cell(Worker(), SimulatedArm())
+            built += 1
+    assert 0 < built < 400

@@ -3,11 +3,13 @@ import threading
 from itertools import groupby
 
 import pytest
-from cells import Worker, in_first_cycle, letters, make_cell, started, step_for, taught
+from cells import Worker, in_first_cycle, letters, make_cell, started, step_for, step_until, taught
 from rigs import wait_for
 
 from taskprog import TaskLibrary, TaskprogError
 from taskprog.live import Handover
+from taskprog.robot import Policy
+from taskprog.robot.lap import WITHDRAW
 from taskprog.sensors import Clock, Frame, PushSource, Replay
 
 
@@ -143,3 +145,16 @@ def test_the_snapshot_says_what_the_arm_is_doing():
         cell.pause()
         step_for(cell, 1)
         assert cell.snapshot.activity == "at rest"
+
+
+def test_an_approach_that_is_called_off_is_not_counted_as_waiting():
+    class Wavering(Policy):
+        def target(self, situation):
+            self.turned = situation.elapsed > 1 and (self.turned or situation.position > 0.76)
+            return WITHDRAW if self.turned else 1.0
+
+    with in_first_cycle(policy=Wavering(), speed=0.5, learning=False) as cell:
+        step_until(cell, lambda: cell.snapshot.activity == "withdrawing")
+        step_until(cell, lambda: cell.snapshot.activity == "waiting clear")
+        step_until(cell, lambda: cell.snapshot.handovers)
+        assert cell.snapshot.handovers[0].robot_wait == 0

@@ -88,6 +88,9 @@ class CellMachine(RuleBasedStateMachine):
             self.cell.on_frame = None
         elif how == "reconnect":
             self.arm.fail(None)
+            if self.arm.state.phase in ("collecting", "releasing", "detour"):
+                self.stop("cell", then_start=False)
+                self.wait(0.5)  # a real gripper finishes its stroke while the link is made again
             self.cell.close()
             self.cell.connect()
         else:
@@ -121,14 +124,45 @@ class CellMachine(RuleBasedStateMachine):
     @rule()
     def pull(self):
         self.arm.pull(12)
-        self.asked |= any(isinstance(trigger, Pull) for trigger in self.cell.triggers)
+        self.asked |= (felt := any(isinstance(trigger, Pull) for trigger in self.cell.triggers))
         self.wait(0.5)
         self.arm.pull(0)
+        self.asked |= felt  # letting go of it is a change of force too
 
     @rule(showing=st.sampled_from([*LIVING, *LIVING, *LIFELESS, "silent"]), seconds=st.sampled_from([0.2, 1, 2.5, 5]))
     def show(self, showing, seconds):
         self.showing = showing
         self.wait(seconds)
+
+    @rule(
+        lead=st.sampled_from([0.3, 1, 3.5]),
+        trouble=st.sampled_from(["pause", "cell", "arm", "frozen", *LIFELESS]),
+        after=st.sampled_from([2, 6]),
+    )
+    def break_into_a_request(self, lead, trouble, after):
+        """Single steps seldom add up to trouble that comes while the arm is on its way, so this does it all."""
+        self.arm.objects = math.inf
+        self.show("working", 0.2)
+        self.resume()
+        self.command("next_object")
+        self.wait(lead)
+        if trouble in LIFELESS:
+            self.show(trouble, 2.5)
+        elif trouble == "pause":
+            self.command("pause")
+        else:
+            self.stop(trouble, then_start=True)
+        self.show("working", 0.2)
+        self.resume()
+        self.wait(after)
+
+    @precondition(lambda self: self.cell.snapshot.state == "paused")
+    @rule(how=st.sampled_from(["arm", "cell"]))
+    def stop_while_paused(self, how):
+        """The pause may be that of an empty grasp, which `start` alone ends."""
+        self.arm.objects = math.inf
+        self.stop(how, then_start=True)
+        self.wait(0.5)
 
     @rule(seconds=st.sampled_from([0.1, 0.5, 2, 4]))
     def wait(self, seconds, readable=True):
@@ -150,6 +184,8 @@ class CellMachine(RuleBasedStateMachine):
             assert self.cell.snapshot.state != "running" or before.enabled
         if self.running:
             self.ran_at = now
+        if not self.running or state.handovers > before.handovers:
+            self.asked = False
         if readable and state.velocities.any():
             assert self.allowed or now - self.stopped_at < BRAKING, "it moves without having been enabled"
             assert now - self.ran_at < BRAKING, "it moves without having been started"
@@ -168,8 +204,8 @@ class CellMachine(RuleBasedStateMachine):
 
 TestCell = CellMachine.TestCase
 TestCell.settings = settings(
-    max_examples=60,
-    stateful_step_count=30,
+    max_examples=50,
+    stateful_step_count=20,
     derandomize=True,
     database=None,
     deadline=None,

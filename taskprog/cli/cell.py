@@ -163,7 +163,7 @@ def run(
         source = sensors.Replay(read(replay) if replay else synthetic_sorter(), wait=True, loop=limited)
     arm: robot.Arm = robot.SimulatedArm(plan.path.model, joints=plan.path.pose(0))
     if address is not None:
-        arm = robot.KinovaArm(address, plan.path.model.name, username=username, password=password, port=port)
+        arm = robot.KinovaArm(address, plan.path.model, username=username, password=password, port=port)
     chosen = synthetic_cma() if policy == "cma" and not (kinect or replay) else policy
     given = {"policy": chosen, "method": method, "speed": speed, "learning": learning, "log": log}
     given["max_absence"] = max_absence

@@ -20,7 +20,7 @@ from .learner import CUT_OFF, Ending
 from .snapshot import Activity
 from ..pacing import AuxiliaryJob, Policy, Pull, ReadyPose, Situation
 from ..robot import STAGING, Arm, ArmState
-from ..robot.leg import travel_time
+from ..robot.lap import Withdrawal
 from ..sensors import Frame
 
 # %% ../../nbs/live/24_sequence.ipynb #b4c7b62e
@@ -75,7 +75,7 @@ class HandoverSequence:
             raise TaskprogError(f"The {arm.model.name} cannot sense a pull. Use a ready pose, or next_object().")
         self._cycle, self._count, self._delivered = _Events(), 0, 0
         self._job_pose: int | None = None
-        self._posed_at, self._advanced = -math.inf, 0.0
+        self._posed_at, self._advanced, self._aim = -math.inf, 0.0, 1.0
         self._to_go: tuple[tuple[float, float] | None, float] = None, 0.0
 
     @property
@@ -103,8 +103,8 @@ class HandoverSequence:
         if self._job_pose is not None:
             return Activity.OTHER_WORK
         if arm.position > _PAST_STAGING:
-            return Activity.APPROACHING
-        waits = arm.at_rest and arm.holding and self._cycle.number and not self.ready
+            return Activity.WITHDRAWING if isinstance(self._aim, Withdrawal) else Activity.APPROACHING
+        waits = arm.at_rest and arm.holding and self._aim <= arm.position + 1e-3
         return Activity.WAITING_CLEAR if waits else Activity.FETCHING
 
     def restart(self) -> None:
@@ -160,7 +160,8 @@ class HandoverSequence:
             target = self.policy.target(situation)
         self._job_pose = None
         held = not gate_open and cycle.called is None and cycle.approached is None
-        return min(target, STAGING) if held else target
+        self._aim = min(target, STAGING) if held else target
+        return self._aim
 
     def hold(self) -> None:
         """Break off a move of the auxiliary job, which a missing target alone would not stop."""
@@ -176,6 +177,8 @@ class HandoverSequence:
             cycle.both_busy += step if cycle.ready is None else 0.0
         if cycle.approached is None and state.position > _PAST_STAGING:
             cycle.approached = now
+        elif cycle.arrived is None and state.position <= _PAST_STAGING:
+            cycle.approached = None  # an approach that was called off is no waiting, and the gate counts again
         if cycle.arrived is None and state.at_handover:
             cycle.arrived = now
             self.on_event("arrived", cycle.number, now)
@@ -213,10 +216,9 @@ class HandoverSequence:
         cycle, estimate, handover = self._cycle, self.forecaster.estimate, None
         if cycle.number and cycle.approached is not None and cycle.arrived is not None:
             released = now if cycle.released is None else cycle.released  # it may have been tugged out
-            crossing = travel_time(self.arm.path._legs[-1].limits, pace=self.arm.speed) if self.arm.path else 0.0
             events = cycle.started, cycle.ready, cycle.approached, cycle.arrived, released, now
             facts = self.policy.name, estimate.task if estimate else None, cycle.interrupted
-            handover = Handover(cycle.number, *events, crossing, cycle.arm_busy, cycle.both_busy, *facts)
+            handover = Handover(cycle.number, *events, self.arm.approach, cycle.arm_busy, cycle.both_busy, *facts)
             end = released if cycle.ready is None else cycle.ready
             late = 0 <= end - cycle.arrived < REACH
             trim = cycle.ready is None or (late and cycle.ready == cycle.called)

@@ -25,7 +25,7 @@ from ..motion.joints import canonical
 from ..motion.schema import Schema, first_fault
 from ..pacing import POLICIES, AuxiliaryJob, JustInTime, Policy, Pull, ReadyPose
 from ..robot import Arm, Path
-from ..robot.path import reading_toml
+from ..robot.pathfile import reading_toml
 from ..sensors import Source
 
 # %% ../../nbs/live/33_setup.ipynb #8b188e7e

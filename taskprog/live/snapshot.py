@@ -39,6 +39,7 @@ class Activity(StrEnum):
     OTHER_WORK = "doing its other job"
     WAITING_CLEAR = "waiting clear"  # at the staging point or before it
     APPROACHING = "approaching"
+    WITHDRAWING = "withdrawing"  # back to the staging point, because the forecast has receded
     OFFERING = "offering"
     LETTING_GO = "letting go"
     HELD = "held until the person is seen"
