@@ -74,6 +74,8 @@ def bench():
     bench = Bench()
     with bench.firmware:
         yield bench
+    if hasattr(bench, "drive"):
+        bench.drive.close()
 
 
 @pytest.fixture

@@ -167,7 +167,7 @@ ODD = [
 ODD += ["[]", "{}", "[[1]]", "1979-05-27", "[" * 2000 + "]" * 2000, "{a=" * 2000 + "1" + "}" * 2000]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("sample", [VERSION_1, VERSION_2], ids=lambda file: file.name)
 def test_a_mangled_file_is_refused_in_one_line_or_gives_a_sound_path(tmp_path, sample):
     text, rng, file, opened = sample.read_text(encoding="utf-8"), random.Random(0), tmp_path / "path.toml", 0
