@@ -36,7 +36,7 @@ def test_the_simple_baselines_wait_as_their_definitions_say(rows):
     reactive, proactive = rows["single", "reactive", None], rows["single", "proactive", None]
     tasks = [cycle.duration for n in range(4) for cycle in participant("single", n, 3, 0, 10.0).cycles()]
     assert (reactive.robot_wait, proactive.user_wait) == (0, 0)
-    assert reactive.user_wait == pytest.approx(path._legs[1].duration + 2, abs=0.4)
+    assert reactive.user_wait == pytest.approx(path._route.legs[1].duration + 2, abs=0.4)
     assert proactive.robot_wait == pytest.approx(np.mean(tasks) - 8, abs=0.5)
 
 
