@@ -84,6 +84,14 @@ def test_milestones_are_learned_changed_and_tracked(taskprog):
     assert table.until_cover.iloc[-1] == 0
 
 
+def test_steps_are_suggested_until_one_is_marked(taskprog, monkeypatch):
+    monkeypatch.setattr("taskprog.modeling.task.Task.steps", (0.0, 1.5, 3.0), raising=False)
+    assert "begin at 1.5, 3.0 s" in taskprog("learn", "shift.npz", "--cycles", 1, "-o", "cell.taskprog")[1]
+    out = taskprog("learn", "-o", "cell.taskprog", "--milestone", "bend=1.5")[1]
+    assert "1.5    bend" in out
+    assert "begin at" not in out
+
+
 def test_one_real_assembly_teaches_the_steps_of_the_next(taskprog, shared):
     path = shared / "long" / "ha4m" / "p01.npz"
     assert "allen_key" in taskprog("learn", path, "--cycles", 1, "-o", "gears.taskprog")[1]

@@ -87,11 +87,13 @@ def _only(tasks: Collection[str]) -> str:
 
 
 def _facts(task: "Task") -> dict[str, Any]:
+    steps = () if task.milestones else getattr(task, "steps", ())
     return {
         "name": task.name,
         "count": task.count,
         "duration": round(task.duration, 3),
         "milestones": {name: round(seconds, 3) for name, seconds in task.milestones.items()},
+        "suggested_steps": [round(float(seconds), 3) for seconds in steps if seconds > 0],
     }
 
 
@@ -100,6 +102,10 @@ def _lines(tasks: list[dict[str, Any]]) -> Iterator[str]:
     for task in tasks:
         yield f"{task['count']:6}  {task['duration']:7.1f}  {task['name']}"
         yield from (f"{seconds:15.1f}    {name}" for name, seconds in task["milestones"].items())
+        if task["suggested_steps"]:
+            yield f"{'':19}steps seem to begin at {', '.join(f'{at:.1f}' for at in task['suggested_steps'])} s"
+    if any(task["suggested_steps"] for task in tasks):
+        yield "To forecast one, name it: taskprog learn -o LIBRARY --name TASK --milestone NAME=SECONDS"
 
 
 @reads_recordings
