@@ -15,7 +15,7 @@ import ipywidgets as widgets
 from ..errors import TaskprogError
 from ..live import CellState, Snapshot
 from .canvas import Chart, Mark, mark
-from .markup import Html, card, lines, nearby, row, span, table, text
+from .markup import Html, card, column, lines, nearby, row, span, table, text
 from .station import Station
 from .style import GREY, PERSON, POLICIES, ROBOT
 from .view import Controls
@@ -60,13 +60,13 @@ def wait_words(waits: Sequence[Wait]) -> Html:
 class WaitsCard:
     def __init__(self, ui: Controls, station: Station) -> None:
         self._ui, self._run = ui, station.run
-        self._chart = Chart("Waiting", "handover", "wait (s)", height=115, counting=True)
+        self._chart = Chart("Waiting", "handover", "wait (s)", height=135, counting=True)
         self._words, self._status = text(), text()
         self._shown: object = None
         file = widgets.Text("waits.csv", description="Waits")
         export = ui.button("Export", lambda: ui.save_as(file.value, self._run.export), tip="A row for each handover")
         anew = ui.button("New run", lambda: ui.later(self._begin_anew), tip="File these waits away, and count afresh")
-        self.widget = card(self._chart, row(file, export, anew), self._words, self._status)
+        self.widget = card(column(self._chart), row(file, export, anew), self._words, self._status)
 
     def show(self) -> None:
         waits, status = self._run.waits, self._run.status
