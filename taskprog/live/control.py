@@ -27,7 +27,7 @@ from ..robot import Path
 from ..sensors import Clock, Frame
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/26_control.ipynb #e98c20bc
+# %% ../../nbs/live/26_control.ipynb #7bdaa6e2
 FrameHook = Callable[[Floats, float], object]
 
 _RECENT = 200  # handovers that are kept
@@ -158,7 +158,7 @@ class Control:
         if outcome.work:
             start, end = outcome.work.times[[0, -1]].tolist()
             task = outcome.lesson.task if outcome.lesson else None
-            self._write("cycle", number=outcome.number, start=start, end=end, learned=task)
+            self._write("cycle", number=outcome.number, start=start, end=end + outcome.waited, learned=task)
 
     def _note(self, kind: str, number: int, time: float) -> None:
         self._write(kind, number=number, time=time)

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Forecaster']
 
-# %% ../../nbs/live/12_forecaster.ipynb #356a0659
+# %% ../../nbs/live/12_forecaster.ipynb #f875dad1
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,8 +19,9 @@ from ..sensors.presence import Presence
 from ..tracking.estimate import Estimate
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/12_forecaster.ipynb #6733b639
+# %% ../../nbs/live/12_forecaster.ipynb #4633b47d
 _LONGEST = 600.0  # seconds in a cycle
+_PERIOD = 0.03  # seconds between frames, until there are two to tell by
 _CATCH_UP = 8  # frames that the tracker takes with each new one
 
 
@@ -50,6 +52,13 @@ class Forecaster:
         self._frames: list[Frame] = []
         self._backlog: deque[Frame] = deque()
         self._tracking = self._overlong = False
+        self._marks: dict[str, float] = {}
+        self._waited, self._resuming = 0.0, False  # seconds that have been cut out of the cycle
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds of work in the cycle so far."""
+        return self._frames[-1].time - self._frames[0].time if self._frames else 0.0
 
     @property
     def state(self) -> SourceState:
@@ -103,14 +112,24 @@ class Forecaster:
     def begin_cycle(self) -> None:
         """Track from the next frame on. A cycle that was not ended is dropped."""
         self._frames, self._tracking, self._overlong, self.estimate = [], True, False, None
+        self._marks, self._waited, self._resuming = {}, 0.0, False
         self.retrack()
 
     def end_work(self) -> None:
         """The person has finished: keep the estimate as it is, and add no more frames to the cycle."""
         self._tracking = False
 
+    def resume_work(self) -> None:
+        """Go on with the same cycle after `end_work`, as if the wait in between had taken no time."""
+        self._resuming, self._tracking = self._resuming or not self._tracking, True
+
+    def mark(self, milestone: str) -> None:
+        """Have the cycle learned with this milestone at its latest frame."""
+        self._marks.setdefault(milestone, self.elapsed)
+
     def end_cycle(self, ending: Ending) -> None:
         """Pass the cycle to the learner."""
+        ending = replace(ending, time=ending.time - self._waited, milestones=self._marks, waited=self._waited)
         frames, self._frames, self._tracking = [frame for frame in self._frames if frame.time <= ending.time], [], False
         if len(frames) > 1 and not self._overlong:
             self.learner.submit(frames, ending, learn=self.learning)
@@ -123,6 +142,10 @@ class Forecaster:
         self._backlog = deque(self._frames)
 
     def _track(self, frame: Frame) -> None:
+        if self._resuming and self._tracking and self._frames:
+            period = self.elapsed / max(len(self._frames) - 1, 1) or _PERIOD
+            self._waited = max(self._waited, frame.time - self._frames[-1].time - period)
+        frame, self._resuming = Frame(frame.time - self._waited, frame.pose), self._resuming and not self._tracking
         if not self._tracking or (self._frames and frame.time <= self._frames[-1].time):
             return
         if self._frames and frame.time - self._frames[0].time > _LONGEST:

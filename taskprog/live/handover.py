@@ -8,15 +8,18 @@ __all__ = ['Handover']
 # %% ../../nbs/live/20_handover.ipynb #3bf4d8f5
 from dataclasses import dataclass
 
-# %% ../../nbs/live/20_handover.ipynb #14caf8a0
+# %% ../../nbs/live/20_handover.ipynb #d90aab94
 @dataclass(frozen=True)
 class Handover:
-    """The times of one cycle's events, in seconds on the cell's clock.
+    """The times of one handover's events, in seconds on the cell's clock.
 
-    The cycle `started` when the last object was taken. The arm entered the final approach at `approached`, which takes
+    It `started` when the last object was taken. The arm entered the final approach at `approached`, which takes
     `crossing` seconds at the set speed, and the gripper began to open at `released`. `ready` is None without a ready
     signal. The arm moved or gripped for `arm_busy` seconds, `both_busy` of them before the person was ready. `task` is
     the tracker's last guess. `interrupted` says that the cell paused or stopped, so the waits are no fair measure.
+
+    `delivery` names the part, which was due at `milestone` of cycle number `cycle`, or with None at that cycle's end.
+    The arm said that it was about to offer at `announced`, and `reached` so many metres towards the hand.
     """
 
     number: int
@@ -32,6 +35,14 @@ class Handover:
     policy: str = ""
     task: str | None = None
     interrupted: bool = False
+    delivery: str = ""
+    milestone: str | None = None
+    cycle: int = 0
+    announced: float | None = None
+    reached: float = 0.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cycle", self.cycle or self.number)  # as with one delivery in each cycle
 
     @property
     def user_wait(self) -> float | None:

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['CUT_OFF', 'Ending', 'Outcome', 'warm_up', 'Learner']
 
-# %% ../../nbs/live/11_learner.ipynb #5d630818
+# %% ../../nbs/live/11_learner.ipynb #303aec66
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from ..sensors import Frame, Source
 from ..sensors.bodies import changes_body
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/11_learner.ipynb #1efd747a
+# %% ../../nbs/live/11_learner.ipynb #42a07617
 _BACKLOG = 3  # cycles that may wait to be learned
 _FINISHED = 0.8  # the progress from which a cycle that a button ended counts as whole
 _KNOWN = 0.5  # the probability of an unknown task below which the cycle is part of a known one
@@ -40,6 +40,8 @@ class Ending:
     reached: bool = False  # and that spell may close with a reach for a late object
     unsure: bool = False  # the end may lie before the work was finished
     flaw: str = ""  # why the cycle is known not to be a task
+    milestones: Mapping[str, float] = field(default_factory=dict)  # seconds from its first frame
+    waited: float = 0.0  # seconds of waiting for parts that were cut out of it
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Outcome:
     work: Recording | None
     lesson: Lesson | None = None
     problem: str = ""
+    waited: float = 0.0  # seconds by which the work really ended later than its times say
 
 
 def warm_up(library: TaskLibrary, method: str | None) -> None:
@@ -91,15 +94,17 @@ class Learner:
 
     def _digest(self, frames: Sequence[Frame], ending: Ending, learn: bool) -> Outcome:
         poses, times = np.array([frame.pose for frame in frames]), [frame.time for frame in frames]
-        cycle, work = Recording(poses, times, self._source.joints), None
+        marks = {name: min(times[0] + seconds, times[-1]) for name, seconds in ending.milestones.items()}
+        cycle, work = Recording(poses, times, self._source.joints, milestones=marks), None
         try:
             work = self._work_in(cycle, ending)
             lesson = self._library.learn(work) if learn else None
         except TaskprogError as error:
-            return Outcome(ending.number, work, problem=f"The last cycle was not learned. {error}" if learn else "")
+            problem = f"The last cycle was not learned. {error}" if learn else ""
+            return Outcome(ending.number, work, problem=problem, waited=ending.waited)
         if lesson:
             warm_up(self._library, self._method)
-        return Outcome(ending.number, work, lesson)
+        return Outcome(ending.number, work, lesson, waited=ending.waited)
 
     def _work_in(self, cycle: Recording, ending: Ending) -> Recording:
         """The part of `cycle` that is one whole task, or an error that says why there is none."""

@@ -20,7 +20,7 @@ from ..motion.schema import Count, Name
 from ..sensors import Frame
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/25_log.ipynb #f4eb6a13
+# %% ../../nbs/live/25_log.ipynb #dcbcf9e9
 class Log:
     """Appends records to a new `.jsonl` file, or to a file named by the time in the folder `path`.
 
@@ -112,6 +112,11 @@ class _HandoverLine(Line):
     policy: Name | Literal[""]
     task: Name | None
     interrupted: bool
+    delivery: Name | Literal[""] = ""
+    milestone: Name | None = None
+    cycle: Count = 0
+    announced: Seconds | None = None
+    reached: float = 0.0
 
 
 def read_handovers(path: str | os.PathLike[str]) -> list[Handover]:

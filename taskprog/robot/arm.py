@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Arm']
 
-# %% ../../nbs/robot/20_arm.ipynb #ef003d5c
+# %% ../../nbs/robot/20_arm.ipynb #7ec4882b
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -16,6 +16,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
+from ..motion.arrays import Floats
+from .caution import Caution
 from .kinematics import ArmModel, arm_model, strictest
 from .lap import Withdrawal
 from .path import Path
@@ -25,7 +27,7 @@ from .servo import PATIENCE
 from .state import ArmState, Reason, StopCause
 from .trajectory import Leg, travel_time
 
-# %% ../../nbs/robot/20_arm.ipynb #baefa2ae
+# %% ../../nbs/robot/20_arm.ipynb #b0ecf8ef
 class Arm(ABC):
     """An arm that follows a path. It moves only after `enable`, and at a quarter of full speed unless told otherwise.
 
@@ -34,6 +36,7 @@ class Arm(ABC):
 
     patience = PATIENCE
     simulated = False  # true only for an arm that moves nothing in the real world
+    steerable = True  # false for a robot that plans its own motion: it cannot be slowed, reach, or put a part back
 
     def __init__(self, model: str | ArmModel, latency: float) -> None:
         self.model = arm_model(model)
@@ -95,6 +98,11 @@ class Arm(ABC):
         return self._path
 
     @property
+    def route(self) -> Route:
+        """The legs of that path, within this arm's limits."""
+        return self._need_route()
+
+    @property
     def speed(self) -> float:
         """The share of full speed at which the arm moves, from 0.01 to 1, and no more than its own settings allow."""
         return min(self._speed, self._top_speed)
@@ -140,19 +148,25 @@ class Arm(ABC):
         self._stop(Reason(str(reason), StopCause.FAULT if fault else StopCause.REQUESTED))
 
     def step(
-        self, now: float, target: float | None = None, probabilities: Mapping[str, float] | None = None
+        self,
+        now: float,
+        target: float | None = None,
+        probabilities: Mapping[str, float] | None = None,
+        *,
+        caution: Caution | None = None,
+        reach: Floats | None = None,
     ) -> ArmState:
         """Head for the position `target`; with None, or a target that lies behind, brake and wait.
 
         Call it on every tick: after `patience` seconds without a call the arm stops. `probabilities` weight the tasks'
-        handover poses.
+        handover poses. A cell that slows near the person passes `caution`, and one that reaches for their hand `reach`.
         """
         try:
             if target is not None:
                 target = target if isinstance(target, Withdrawal) else float(target)
                 self._need_route()
             aim = dict(probabilities) if probabilities is not None and self._path and self._path.handovers else None
-            return self._step(now, Demand(target, aim, self.speed, self.state.handovers))
+            return self._step(now, Demand(target, aim, self.speed, self.state.handovers, caution, reach))
         except BaseException as error:
             self._stop(Reason(f"The control loop was interrupted by {error!r}."))
             raise
@@ -202,7 +216,7 @@ class Arm(ABC):
     def _plan(self, path: Path | None) -> Route | None:
         if path is None:
             return None
-        return Route(strictest(self._device_model, path.model), path.waypoints, path.handovers, path.empty_grasp)
+        return path.route(strictest(self._device_model, path.model))
 
     def _need_route(self) -> Route:
         if self._route is None:

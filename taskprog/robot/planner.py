@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SLOW', 'Demand', 'Planner']
 
-# %% ../../nbs/robot/12_planner.ipynb #ee62d067
+# %% ../../nbs/robot/12_planner.ipynb #ee6b2c9f
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,12 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..motion.arrays import Floats
+from .caution import Caution
 from .drives.interface import Gripper, largest
 from .kinematics import ArmModel
 from .lap import Lap
 from .trajectory import Leg, Travel
 
-# %% ../../nbs/robot/12_planner.ipynb #a7b2f000
+# %% ../../nbs/robot/12_planner.ipynb #b482006c
 SLOW = 0.25  # the default share of full speed, and the most at which an arm rejoins its path
 
 _JOG_SECONDS = 0.3  # seconds after its last request at which a jog ends
@@ -32,6 +33,8 @@ class Demand(NamedTuple):
     probabilities: Mapping[str, float] | None = None
     speed: float = SLOW
     handovers: int = 0
+    caution: Caution | None = None  # slows every motion, while a person is near
+    reach: Floats | None = None  # poses (poses, joints) that lead on from the handover pose towards a hand
 
 
 @dataclass

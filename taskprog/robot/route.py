@@ -78,18 +78,27 @@ def _leg(model: ArmModel, poses: list[Floats], stop: Waypoint) -> Leg:
     model.pose(farthest, f"The curve that leads to the {stop.event} waypoint")
     return leg
 
-# %% ../../nbs/robot/03_route.ipynb #9750de14
+# %% ../../nbs/robot/03_route.ipynb #2aa968be
 class Route:
-    """The `legs` through checked waypoints that end with the handover, as an arm with `model`'s limits travels them."""
+    """The `legs` through checked waypoints that end with the handover, as an arm with `model`'s limits travels them.
+
+    `delivery` names the part that it brings. It begins at the pose `start`, by default its own handover.
+    """
 
     def __init__(
-        self, model: ArmModel, waypoints: Sequence[Waypoint], handovers: Mapping[str, ArrayLike], empty_grasp: float
+        self,
+        model: ArmModel,
+        waypoints: Sequence[Waypoint],
+        handovers: Mapping[str, ArrayLike],
+        empty_grasp: float,
+        delivery: str = "",
+        start: Floats | None = None,
     ) -> None:
-        self.model, self.tasks, self.empty_grasp = model, tuple(handovers), empty_grasp
+        self.model, self.tasks, self.empty_grasp, self.delivery = model, tuple(handovers), empty_grasp, delivery
         own = np.array(waypoints[-1].joints)
         ends = own + model.difference(np.array([own, *handovers.values()]), own)
         self.legs: list[Leg] = []
-        poses = [ends]
+        poses = [ends if start is None else np.broadcast_to(start, ends.shape)]
         for waypoint in waypoints:
             poses.append(ends if waypoint.event == "handover" else np.broadcast_to(waypoint.joints, ends.shape))
             if waypoint.event:

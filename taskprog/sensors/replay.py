@@ -5,18 +5,22 @@
 # %% auto #0
 __all__ = ['Replay']
 
-# %% ../../nbs/sensors/03_replay.ipynb #ed403e37
+# %% ../../nbs/sensors/03_replay.ipynb #18ee8a34
+from collections import Counter
+from collections.abc import Collection
+
 import numpy as np
 
 from ..errors import TaskprogError
 from ..motion.recording import Recording
 from .source import Frame, Source
 
-# %% ../../nbs/sensors/03_replay.ipynb #f2d0dd5a
+# %% ../../nbs/sensors/03_replay.ipynb #296c9a2e
 class Replay(Source):
     """Plays `recording` at the pace of the clock it is opened with, and starts again at its end if `loop`.
 
-    With `wait`, the person stands still before and after each marked cycle until `hand_over` is called.
+    With `wait`, the person stands still before and after each marked cycle until `hand_over` is called. In a cell with
+    several deliveries they also wait for each part, at its milestone.
     """
 
     live = False
@@ -31,6 +35,7 @@ class Replay(Source):
         self._spans: list[list[int]] = recording.spans.tolist() if wait else [[0, len(recording)]]
         self._period = float(np.median(np.diff(recording.times)))
         self.rate = 1 / self._period
+        self._awaited: frozenset[str] = frozenset()
         self._open()
 
     @property
@@ -45,6 +50,22 @@ class Replay(Source):
         if self.wait:
             self._play(self._played + 1, self.clock() + self._period)
 
+    @property
+    def needs(self) -> str | None:
+        return next(iter(self._parts), None) if self.waiting and self._played >= 0 else None
+
+    def wait_at(self, milestones: Collection[str]) -> None:
+        self._awaited = frozenset(milestones if self.wait else ())
+
+    def hand_over_part(self, milestone: str) -> None:
+        if milestone not in self._parts or self._played < 0:
+            return
+        if self.waiting:
+            self._next = self._stop
+            self._offset = self.clock() + self._period - float(self.recording.times[self._next])
+        del self._parts[milestone]
+        self._stop = next(iter(self._parts.values()), self._end)
+
     def _open(self) -> None:
         self._play(0, self.clock())
         if self.wait:  # Until the first object comes, hold the first pose.
@@ -52,8 +73,19 @@ class Replay(Source):
 
     def _play(self, played: int, now: float) -> None:
         self._played = played
-        self._next, self._stop = self._spans[played % len(self._spans)]
+        self._next, self._end = self._spans[played % len(self._spans)]
+        self._parts = self._parts_in(self._next, self._end)
+        self._stop = next(iter(self._parts.values()), self._end)
         self._offset = now - float(self.recording.times[self._next])
+
+    def _parts_in(self, start: int, end: int) -> dict[str, int]:
+        """The frame before which each part is needed. A name that recurs is numbered, as in a library."""
+        parts, seen = {}, Counter[str]()
+        for name, time in self.recording.milestones if self._awaited else ():
+            if start <= (frame := int(self.recording.times.searchsorted(time))) < end:
+                seen[name] += 1
+                parts[name if seen[name] == 1 else f"{name} {seen[name]}"] = min(max(frame, start + 1), end - 1)
+        return {name: frame for name, frame in parts.items() if name in self._awaited}
 
     def _poll(self) -> list[Frame]:
         now, frames, times = self.clock(), [], self.recording.times

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['SourceState', 'Frame', 'Source', 'allowed_gap']
 
-# %% ../../nbs/sensors/02_source.ipynb #c385dd5d
+# %% ../../nbs/sensors/02_source.ipynb #025f91df
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from numbers import Real
@@ -47,7 +47,7 @@ class Frame:
         """Whether anybody is in the frame."""
         return not (math.isnan(self.pose.item(0)) and np.isnan(self.pose).all())
 
-# %% ../../nbs/sensors/02_source.ipynb #6d985ef1
+# %% ../../nbs/sensors/02_source.ipynb #34569a5b
 class Source(ABC):
     """Skeleton frames of one person, with the named `joints`. `with source:` opens it in real time.
 
@@ -131,6 +131,17 @@ class Source(ABC):
 
     def hand_over(self) -> None:  # noqa: B027
         """Tell a simulated person that they have the next object."""
+
+    @property
+    def needs(self) -> str | None:
+        """The milestone at which a simulated person waits for a part; None at the end of a cycle."""
+        return None
+
+    def wait_at(self, milestones: Collection[str]) -> None:  # noqa: B027
+        """Tell a simulated person at which milestones they need a part."""
+
+    def hand_over_part(self, milestone: str) -> None:  # noqa: B027
+        """Tell a simulated person that they have the part for this milestone."""
 
     def close(self) -> None:
         """Let go of the device. The source can be opened again."""

@@ -20,14 +20,14 @@ from .scrubber import Scrubber
 from .style import BLUE, GREEN, GREY, PINK, ROBOT
 from .view import Controls, View
 
-# %% ../../nbs/views/20_preview.ipynb #9ac426c9
+# %% ../../nbs/views/20_preview.ipynb #b553c09c
 _EVENT_COLOURS = {"collect": GREEN, "stage": PINK, "handover": BLUE, None: GREY}
 
 
 def rehearse(path: Path) -> list[ArmState]:
     "The states of a simulated arm, about 30 a second, from one handover to the next."
     step = max(1 / 30, path.duration / 3000)
-    with SimulatedArm(path.model.name, joints=path.pose(0)) as arm:
+    with SimulatedArm(path.model, joints=path.pose(0)) as arm:
         arm.speed = 1
         arm.follow(path)
         arm.enable()

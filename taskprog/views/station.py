@@ -23,7 +23,7 @@ from .shelf import LibraryLike, example_library
 from .waits import Run, intake
 from .waypoints import Waypoints
 
-# %% ../../nbs/views/24_station.ipynb #de210601
+# %% ../../nbs/views/24_station.ipynb #13345eff
 def _origin(library: LibraryLike | None, source: Source | None) -> Origin:
     if library is None:
         return example_library if source is None else TaskLibrary
@@ -48,10 +48,10 @@ def _build(library: TaskLibrary, source: Source | None, arm: Arm | None, path: P
     "A cell in which whatever was not given is simulated."
     if source is None and arm is None:
         return simulated_cell(library, path=path, **options)
-    arm = arm or SimulatedArm(*([path.model.name] if path else []))
+    arm = arm or SimulatedArm(*([path.model] if path else []))
     # A replayed person who waits also takes the object, and a real arm must not let go for nobody.
     source = source or Replay(mailroom(), wait=arm.simulated, loop=True)
-    return Cell(source, arm, path or Path.example(arm.model.name), library, **options)
+    return Cell(source, arm, path or Path.example(arm.model), library, **options)
 
 # %% ../../nbs/views/24_station.ipynb #78667669
 class Station:
