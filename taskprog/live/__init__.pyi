@@ -8,3 +8,5 @@ from .simulated import simulated_cell as simulated_cell
 from .snapshot import Activity as Activity
 from .snapshot import CellState as CellState
 from .snapshot import Snapshot as Snapshot
+from .deliveries import Delivery as Delivery
+from .offer import Offer as Offer

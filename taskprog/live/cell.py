@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cell']
 
-# %% ../../nbs/live/31_cell.ipynb #661d13e3
+# %% ../../nbs/live/31_cell.ipynb #04b8f568
 import logging
 import math
 import os
@@ -16,19 +16,23 @@ from typing import Self
 
 from ..errors import TaskprogError
 from .control import Control, FrameHook
+from .deliveries import Delivery, Schedule
 from .forecaster import Forecaster
 from .handover import Handover
 from .interlock import STOP_AFTER, Interlock, checked_absence
+from .offer import NOTICE, OfferHook, checked_notice
 from .place import RobotPlace
 from .sequence import HandoverSequence
 from .snapshot import Activity, CellState, Snapshot
 from .ticker import Ticker
 from ..modeling.library import TaskLibrary
-from ..pacing import POLICIES, AuxiliaryJob, Policy, Pull, ReadyPose
-from ..robot import Arm, Path
+from ..motion.arrays import Floats
+from ..pacing import POLICIES, AuxiliaryJob, Policy, Reaching, Slowing
+from ..pacing.triggers import AnyTrigger
+from ..robot import Arm, Path, StopCause
 from ..sensors import Clock, SimulatedClock, Source
 
-# %% ../../nbs/live/31_cell.ipynb #6d32cc6d
+# %% ../../nbs/live/31_cell.ipynb #acda37e4
 class Cell:
     """A robot that keeps pace with a person. Its methods may be called from any thread.
 
@@ -36,7 +40,10 @@ class Cell:
     over by `next_object()`, or to a replayed person who waits for them. `gate(pose, time)` and `on_frame(pose, time)`
     see every frame; a gate that answers False holds the final approach. `log` is a `.jsonl` file or a folder.
     The arm holds while the person is out of view, and stops once that has lasted `max_absence` seconds.
-    `policy`, `speed`, `learning`, `max_absence`, `gate` and `on_frame` can be changed at any time.
+
+    `deliveries` lists the parts, where a cycle needs several. `reaching` and `slowing` have the arm meet the person,
+    and need a calibrated `robot_place`. `on_offer` hears an `Offer` about `notice` seconds before the final approach,
+    and None once that is over. Settings that are properties can be changed at any time, but `path` and `deliveries`.
     """
 
     def __init__(
@@ -48,7 +55,7 @@ class Cell:
         *,
         policy: str | Policy = "jit",
         method: str | None = None,
-        triggers: Sequence[ReadyPose | Pull] = (),
+        triggers: Sequence[AnyTrigger] = (),
         speed: float = 0.25,
         learning: bool = True,
         auxiliary: AuxiliaryJob | None = None,
@@ -59,6 +66,11 @@ class Cell:
         clock: Clock | None = None,
         rate: float = 30.0,
         max_absence: float = STOP_AFTER,
+        deliveries: Sequence[Delivery] = (),
+        reaching: Reaching | None = None,
+        slowing: Slowing | None = None,
+        on_offer: OfferHook | None = None,
+        notice: float = NOTICE,
     ) -> None:
         self.source, self.arm, self.clock = source, arm, clock or Clock()
         if not 5 <= rate <= 200:
@@ -68,7 +80,6 @@ class Cell:
         for pose in auxiliary.poses if auxiliary else ():
             arm.model.pose(pose, "A pose of the auxiliary job")
         self.method, self.triggers, self.auxiliary = method, tuple(triggers), auxiliary
-        self.robot_place = robot_place or RobotPlace()
         self.policies = {name: kind() for name, kind in POLICIES.items()}
         self._threaded = not isinstance(self.clock, SimulatedClock)
         self._forecaster = Forecaster(source, library, method=method, learning=learning)
@@ -76,8 +87,11 @@ class Cell:
         self._interlock = Interlock(arm, max_absence)
         self._control = Control(self._sequence, self._interlock, self.clock)
         self._ticker, self._lock = Ticker(self._control.tick, self.clock, rate), self._control.lock
-        self._rate, self._log = rate, log
-        self.policy, self.speed, self.path, self.gate, self.on_frame = policy, speed, path, gate, on_frame
+        self._rate, self._log, self._meeting = rate, log, self._sequence.meeting
+        self.policy, self.speed, self.gate, self.on_frame = policy, speed, gate, on_frame
+        self.on_offer, self.notice = on_offer, notice
+        self._lay_out(path, Schedule(self.library, deliveries))
+        self._meet(robot_place or RobotPlace(), reaching, slowing)
 
     @property
     def library(self) -> TaskLibrary:
@@ -156,15 +170,66 @@ class Cell:
 
     @path.setter
     def path(self, path: Path) -> None:
-        if path.model.name != self.arm.model.name:
-            raise TaskprogError(f"The path is for a {path.model.name}, but the arm is a {self.arm.model.name}.")
-        with self._lock:
-            if self._interlock.state == CellState.RUNNING:
-                raise TaskprogError("The cell is running. Pause it before changing the path.")
-            if self._connected:
-                self.arm.follow(path)
-            self._path = path
-            self._sequence.restart()
+        self._lay_out(path, self._sequence.schedule)
+
+    @property
+    def deliveries(self) -> tuple[Delivery, ...]:
+        """The parts of a cycle; none if it has one, without a name. They can be changed as `path` can."""
+        return self._sequence.schedule.deliveries
+
+    @deliveries.setter
+    def deliveries(self, deliveries: Sequence[Delivery]) -> None:
+        self._lay_out(self._path, Schedule(self.library, deliveries))
+
+    @property
+    def robot_place(self) -> RobotPlace:
+        """Where the arm's base is in the camera's frame. Its `residual` is None until it has been calibrated."""
+        return self._meeting.place
+
+    @robot_place.setter
+    def robot_place(self, place: RobotPlace) -> None:
+        self._meet(place, self.reaching, self.slowing)
+
+    @property
+    def reaching(self) -> Reaching | None:
+        """The region in which the arm reaches for an offered hand; None for off."""
+        return self._meeting.reaching
+
+    @reaching.setter
+    def reaching(self, reaching: Reaching | None) -> None:
+        self._meet(self.robot_place, reaching, self.slowing)
+
+    @property
+    def slowing(self) -> Slowing | None:
+        """How the arm slows near the person; None for off."""
+        return self._meeting.slowing
+
+    @slowing.setter
+    def slowing(self, slowing: Slowing | None) -> None:
+        self._meet(self.robot_place, self.reaching, slowing)
+
+    @property
+    def on_offer(self) -> OfferHook | None:
+        """Hears an `Offer` when the arm is about to offer, and None when that is taken or called off."""
+        return self._sequence.herald.on_offer
+
+    @on_offer.setter
+    def on_offer(self, hook: OfferHook | None) -> None:
+        self._sequence.herald.on_offer = hook
+
+    @property
+    def notice(self) -> float:
+        """Seconds before the final approach at which it is announced."""
+        return self._sequence.herald.notice
+
+    @notice.setter
+    def notice(self, seconds: float) -> None:
+        self._sequence.herald.notice = checked_notice(seconds)
+
+    @property
+    def touches(self) -> list[tuple[Floats, Floats]]:
+        """The touches since the last calibration. Delete one that went wrong."""
+        return self._meeting.touches
 
     @property
     def snapshot(self) -> Snapshot:
@@ -172,7 +237,10 @@ class Cell:
         arm, last = self.arm.state if self.arm.connected else None, self._forecaster.last
         state, message = self._interlock.state, self._interlock.message
         running = state == CellState.RUNNING
-        remark = self._sequence.advice or (last.problem if last else "")
+        remark, schedule = self._sequence.advice or (last.problem if last else ""), self._sequence.schedule
+        if arm and arm.cause == StopCause.EMPTY_GRASP and schedule.next.name and state == CellState.PAUSED:
+            other_way = ", or skip that part" if schedule.next.milestone else ""
+            message = f"The bin of {schedule.next.name!r} is empty. Refill it{other_way}, then start again."
         return Snapshot(
             time=self.clock(),
             state=state,
@@ -190,6 +258,10 @@ class Cell:
             lesson=self._control.lesson,
             timing=self._ticker.timing,
             activity=self._sequence.activity(arm, running=running, held=bool(message)) if arm else Activity.AT_REST,
+            delivery=schedule.next.name,
+            parts=schedule.status if schedule.deliveries else {},
+            offer=self._sequence.herald.offer,
+            distance=self._meeting.distance if arm else None,
         )
 
     def connect(self) -> Self:
@@ -232,13 +304,33 @@ class Cell:
         """Have the cell stop unless this is called again within `timeout` real seconds. None ends the watch."""
         self._interlock.heartbeat(timeout)
 
-    def ready(self) -> None:
-        """Say that the person has finished, which calls the arm."""
-        self._call(wanted=False)
+    def ready(self, part: str | None = None) -> None:
+        """Say that the person is ready for the next object, or for the delivery named `part`, which calls the arm."""
+        self._call(part, wanted=False)
 
-    def next_object(self) -> None:
-        """Call the arm, and have it let go once it rests at the handover pose."""
-        self._call(wanted=True)
+    def next_object(self, part: str | None = None) -> None:
+        """Call the arm as `ready` does, and have it let go once it rests at the handover pose."""
+        self._call(part, wanted=True)
+
+    def skip(self) -> None:
+        """Leave out the next part in this cycle. If the arm holds it, it puts it back."""
+        with self._lock:
+            if not self._connected:
+                raise TaskprogError("The cell is not connected, so there is no part to skip. Connect it first.")
+            self._sequence.skip(self.clock())
+
+    def touch(self) -> int:
+        """Note that the person holds a hand still on the fingertips of the resting arm. Returns the count so far."""
+        with self._lock:
+            self._meeting.touch(self.clock())
+            return len(self.touches)
+
+    def calibrate(self) -> RobotPlace:
+        """Find `robot_place` from four or more touches of one hand, made with the arm in poses that lie well apart."""
+        with self._lock:
+            self.robot_place = RobotPlace.fit([tip for tip, _ in self.touches], [hands for _, hands in self.touches])
+            self.touches.clear()
+            return self.robot_place
 
     def discard_last_cycle(self) -> None:
         """Take the last finished cycle out of the library, and out of the log's spans."""
@@ -308,11 +400,31 @@ class Cell:
     def _connected(self) -> bool:
         return self._interlock.state != CellState.DISCONNECTED
 
-    def _call(self, *, wanted: bool) -> None:
+    def _lay_out(self, path: Path, schedule: Schedule) -> None:
+        for each in (path, *(delivery.path for delivery in schedule.deliveries)):
+            if not isinstance(each, Path | None):
+                raise TaskprogError(f"The path is {each!r:.60}. Give a Path; several parts go in deliveries=.")
+            if each and each.model.name != self.arm.model.name:
+                raise TaskprogError(f"The path is for a {each.model.name}, but the arm is a {self.arm.model.name}.")
+        with self._lock:
+            if self._interlock.state == CellState.RUNNING:
+                raise TaskprogError("The cell is running. Pause it before changing the path.")
+            if self._connected:
+                self.arm.follow(path)  # which refuses while the arm moves
+            self._path = self._sequence.errand.path = path
+            self._sequence.schedule = schedule
+            if self._connected:
+                self._sequence.restart()
+
+    def _meet(self, place: RobotPlace, reaching: Reaching | None, slowing: Slowing | None) -> None:
+        with self._lock:
+            self._meeting.set(place, reaching, slowing, [self._path, *(d.path for d in self.deliveries if d.path)])
+
+    def _call(self, part: str | None, *, wanted: bool) -> None:
         with self._lock:
             if self._interlock.state != CellState.RUNNING:
                 raise TaskprogError(f"The cell is {self._interlock.state}. Start it before calling the arm.")
-            self._sequence.call(self.clock(), wanted=wanted)
+            self._sequence.call(self.clock(), wanted=wanted, part=part)
 
     def _usable(self, hook: FrameHook | None) -> FrameHook | None:
         if getattr(hook, "needs_location", False) and not self.source.located:

@@ -27,7 +27,7 @@ from ..robot import Path
 from ..sensors import Clock, Frame
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/26_control.ipynb #7bdaa6e2
+# %% ../../nbs/live/26_control.ipynb #1f4a1577
 FrameHook = Callable[[Floats, float], object]
 
 _RECENT = 200  # handovers that are kept
@@ -49,7 +49,7 @@ class Control:
         self._log: Log | None = None
         self._gate_open, self._stepped, self._stops, self._discarded = False, 0.0, 0, 0
         self._target: float | None = None
-        self.forecaster.on_frame, self.forecaster.on_cycle, sequence.on_event = self._see, self._learned, self._note
+        self.forecaster.on_frame, self.forecaster.on_cycle, sequence.on_event = self._see, self._learned, self._write
 
     def open(
         self, path: Path, log: str | os.PathLike[str] | None, cleanup: ExitStack, evict: Callable[[], None]
@@ -63,11 +63,12 @@ class Control:
         cleanup.enter_context(self.arm)
         self.arm.stop("Not enabled yet.")
         self.arm.settle()
-        self.arm.follow(path)
+        self.sequence.errand.path = path
+        self.sequence.restart()
         if log is not None:
             joints, method = self.forecaster.source.joints, self.forecaster.tracker.method
-            self._log = Log(log, joints, patient=True, method=method, arm=repr(self.arm))
-        self.sequence.restart()
+            parts = [each.name for each in self.sequence.schedule.deliveries]
+            self._log = Log(log, joints, patient=True, method=method, arm=repr(self.arm), deliveries=parts)
         self._gate_open, self._stepped = False, self.clock()
         self.interlock.connect()
 
@@ -100,9 +101,9 @@ class Control:
 
     def discard_last_cycle(self) -> None:
         """Take the last finished cycle out of the library and the log's spans. The caller does not hold `lock`."""
-        if not self.handovers:
+        number = max((each.cycle for each in self.handovers.copy() if each.milestone is None), default=0)
+        if not number:
             raise TaskprogError("No cycle has finished yet, so there is none to discard.")
-        number = self.handovers[-1].number
         self.forecaster.learner.wait()
         with self.lock:
             self.forecaster.collect()
@@ -138,10 +139,11 @@ class Control:
     def _step(self, now: float, target: float | None) -> None:
         estimate = self.forecaster.estimate
         probabilities = estimate.probabilities if estimate else None
+        caution, reach = self.sequence.meeting.caution(now), self.sequence.meeting.reach(now)
         if 1 < self.clock.speed < np.inf and now - self._stepped < self.arm.patience * self.clock.speed:
             for earlier in np.arange(self._stepped + _PIECE, now - _PIECE / 10, _PIECE):
-                self.arm.step(earlier, self._target, probabilities)
-        self.arm.step(now, target, probabilities)
+                self.arm.step(earlier, self._target, probabilities, caution=caution)
+        self.arm.step(now, target, probabilities, caution=caution, reach=reach)
         self._stepped, self._target = now, target
 
     def _see(self, frame: Frame, estimate: Estimate | None) -> None:
@@ -160,9 +162,6 @@ class Control:
             task = outcome.lesson.task if outcome.lesson else None
             self._write("cycle", number=outcome.number, start=start, end=end + outcome.waited, learned=task)
 
-    def _note(self, kind: str, number: int, time: float) -> None:
-        self._write(kind, number=number, time=time)
-
     def _write_states(self) -> None:
         while self.interlock.changes:
             state, message = self.interlock.changes.popleft()
@@ -177,3 +176,4 @@ class Control:
         if self._log:
             self._log.close()
             self._log = None
+        self.sequence.herald.end()

@@ -5,35 +5,40 @@
 # %% auto #0
 __all__ = ['HandoverSequence']
 
-# %% ../../nbs/live/24_sequence.ipynb #11d9bef3
-import math
+# %% ../../nbs/live/24_sequence.ipynb #2c396f8c
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import TaskprogError
+from .deliveries import Delivery, Schedule
+from .errand import Errand
 from .forecaster import Forecaster
 from .handover import Handover
 from .idle import REACH
 from .learner import CUT_OFF, Ending
+from .meeting import Meeting
+from .offer import Herald, Offer
+from .signals import Signals
 from .snapshot import Activity
-from ..pacing import AuxiliaryJob, Policy, Pull, ReadyPose, Situation
+from ..pacing import AuxiliaryJob, Policy, Situation
+from ..pacing.triggers import AnyTrigger
 from ..robot import STAGING, Arm, ArmState
 from ..robot.lap import Withdrawal
 from ..sensors import Frame
 
-# %% ../../nbs/live/24_sequence.ipynb #b4c7b62e
-_OVERDUE = 1.5  # times the longest task, after which a person who cannot call the arm gets it anyway
-_JUST_SEEN = 1.0  # seconds for which a ready pose counts once the arm hides it
+# %% ../../nbs/live/24_sequence.ipynb #11ec6ae1
 _PAST_STAGING = STAGING + 1e-6  # the position at which the final approach has begun
+_IGNORED = 5.0  # seconds for which the first object is offered before the cell says what it waits for
+_TAKING = 2.0  # seconds after the arm's arrival from which a wait for a part is the person's own
 
 _ASK = "No cycle can begin until the first object is asked for, by Next object, Enter or next_object(): "
 
 
 @dataclass
 class _Events:
-    """What has happened so far in one cycle. Most fields become those of its `Handover`."""
+    """What has happened since the last object was taken. Most fields become those of a `Handover`."""
 
     number: int = 0
     started: float = 0.0
@@ -42,6 +47,7 @@ class _Events:
     approached: float | None = None
     arrived: float | None = None
     released: float | None = None
+    crossing: float = 0.0
     arm_busy: float = 0.0
     both_busy: float = 0.0
     wanted: bool = False  # the object has been asked for
@@ -53,7 +59,7 @@ class _Events:
 class HandoverSequence:
     """Turns frames, triggers and the policy into a target for `arm`, and the arm's reports into handovers.
 
-    `on_event(kind, number, time)` is told when the person is "ready" and when the arm has "arrived".
+    `on_event(kind, **facts)` is told of "ready", "arrived", "announce" and "skip". `cycle` is the one under way.
     """
 
     def __init__(
@@ -61,36 +67,38 @@ class HandoverSequence:
         arm: Arm,
         forecaster: Forecaster,
         policy: Policy,
-        triggers: Sequence[ReadyPose | Pull] = (),
+        triggers: Sequence[AnyTrigger] = (),
         auxiliary: AuxiliaryJob | None = None,
     ) -> None:
         self.arm, self.forecaster, self.policy, self._job = arm, forecaster, policy, auxiliary
-        self.on_event: Callable[[str, int, float], object] = lambda kind, number, time: None
-        self._source = forecaster.source
-        self._poses = [each.for_joints(self._source.joints) for each in triggers if isinstance(each, ReadyPose)]
-        self._pulls = [each for each in triggers if isinstance(each, Pull)]
-        if len(self._poses) + len(self._pulls) < len(triggers):
-            raise TaskprogError(f"The triggers are {triggers!r:.80}; each must be a ReadyPose or a Pull.")
-        if self._pulls and not arm.model.senses_force:
-            raise TaskprogError(f"The {arm.model.name} cannot sense a pull. Use a ready pose, or next_object().")
-        self._cycle, self._count, self._delivered = _Events(), 0, 0
+        self.on_event: Callable[..., object] = lambda kind, **facts: None
+        self._source, self._signals = forecaster.source, Signals(arm, forecaster, triggers)
+        self.schedule, self.errand = Schedule(forecaster.library), Errand(arm)
+        self.meeting, self.herald = Meeting(arm, self._source), Herald()
+        self._now, self._count, self._delivered = _Events(), 0, 0
+        self.cycle, self._cycles, self._began, self._spoiled = 0, 0, 0.0, False
         self._job_pose: int | None = None
-        self._posed_at, self._advanced, self._aim = -math.inf, 0.0, 1.0
+        self._expected: float | None = None  # seconds until the arm offers
+        self._advanced, self._aim = 0.0, 1.0
         self._to_go: tuple[tuple[float, float] | None, float] = None, 0.0
 
     @property
     def ready(self) -> bool:
-        """Whether the person has finished this cycle's work."""
-        return self._cycle.ready is not None
+        """Whether the person is ready for the next object."""
+        return self._now.ready is not None
 
     @property
     def advice(self) -> str:
-        """Why no cycle will begin by itself; empty if one has, or will."""
-        if self._cycle.number or self._cycle.wanted or self._pulls or (self._poses and self._can_take):
+        """Why no cycle has begun, or ever will by itself; empty if all is well."""
+        if not self.cycle and self._aim < 1 and self.arm.connected and self.arm.state.position >= STAGING:
+            return "No cycle has begun. The gate holds the first object back, until it opens or Next object."
+        if self.cycle or self._now.wanted:
             return ""
-        if not self._poses and self._source.waiting is None:
-            return _ASK + "the cell has no ready pose and no pull."
-        return "" if self.arm.simulated else _ASK + "a recorded person cannot take it from a real arm."
+        if obstacle := self._signals.obstacle:
+            return _ASK + obstacle
+        if self._now.arrived is not None and self._advanced - self._now.arrived > _IGNORED:
+            return f"No cycle has begun. The first object is on offer, until {self._signals.awaited} or Next object."
+        return ""
 
     def activity(self, arm: ArmState, *, running: bool, held: bool) -> Activity:
         """What the arm is doing."""
@@ -102,65 +110,97 @@ class HandoverSequence:
             return Activity.HELD
         if self._job_pose is not None:
             return Activity.OTHER_WORK
+        if self.errand.delivery is None and arm.position > 0:
+            return Activity.PUTTING_BACK
+        if arm.position >= 1 and self.meeting.stretch is not None:
+            return Activity.REACHING
         if arm.position > _PAST_STAGING:
             return Activity.WITHDRAWING if isinstance(self._aim, Withdrawal) else Activity.APPROACHING
         waits = arm.at_rest and arm.holding and self._aim <= arm.position + 1e-3
         return Activity.WAITING_CLEAR if waits else Activity.FETCHING
 
     def restart(self) -> None:
-        """Drop the cycle under way, and begin by fetching a first object."""
-        self._cycle, self._to_go, self._posed_at = _Events(), (None, 0.0), -math.inf
-        self._delivered = self.arm.state.handovers if self.arm.connected else 0
+        """Drop the cycle under way, and begin by fetching a first object. The arm must be at rest."""
+        self.errand.begin(self.schedule.closing)
+        self.schedule.begin(first=True)
+        self.cycle, self._delivered = 0, self.arm.state.handovers
+        self._await(_Events())
+        self._source.wait_at(() if self._signals.triggers else self.schedule.milestones)
         self.forecaster.begin_cycle()
         self.forecaster.end_work()
-        for trigger in self._poses:
-            trigger.reset()
+        self._signals.reset(served=False)
 
     def see(self, frame: Frame) -> None:
-        """Look for the ready pose in the forecaster's latest frame."""
-        for trigger in self._poses if frame.time == self.forecaster.presence.seen_at else ():
-            if trigger.update(frame.pose, frame.time):
-                self._become_ready(trigger.since)
-            if trigger.inside and np.isfinite(trigger.distance(frame.pose)):
-                self._posed_at = frame.time
+        """Take in the forecaster's latest frame."""
+        self.meeting.see(frame)
+        if (since := self._signals.see(frame)) is not None:
+            self._become_ready(since)
 
     def listen(self, now: float) -> None:
-        """In a cell with no triggers, take a simulated person's word that they are waiting."""
-        if not self._poses and not self._pulls and self._source.waiting:
+        """Ask the user's own triggers. With no triggers at all, take a simulated person's word for what they need."""
+        if self._signals.poll(now, self.schedule.next.name):
             self._become_ready(now)
-            self._cycle.wanted |= self.arm.simulated
+        if not self._signals.triggers and self._source.waiting:
+            needed = self.schedule.milestones.get(self._source.needs or "", self.schedule.closing)
+            if needed is not self.schedule.next and self._can_change:
+                self._bring(needed, now)
+            self._become_ready(now)
+            self._now.wanted |= self.arm.simulated
 
-    def call(self, now: float, *, wanted: bool) -> None:
-        """The operator says that the person has finished; or, with `wanted`, asks for the next object."""
-        cycle = self._cycle
-        cycle.called = now if cycle.called is None else cycle.called
-        cycle.wanted |= wanted
+    def call(self, now: float, *, wanted: bool, part: str | None = None) -> None:
+        """The operator says that the person is ready; or, with `wanted`, asks for the object. `part` names it."""
+        if part is not None and (delivery := self.schedule.named(part)) is not self.schedule.next:
+            self._check_change()
+            self._bring(delivery, now)
+        events = self._now
+        events.called = now if events.called is None else events.called
+        events.wanted |= wanted
         if self._become_ready(now) and wanted:
             waiting = self._source.waiting
-            cycle.unsure = waiting is None
-            cycle.cut_off = bool(self._poses) if waiting is None else not waiting
+            events.unsure = waiting is None
+            events.cut_off = self._signals.calls if waiting is None else not waiting
+
+    def skip(self, now: float) -> None:
+        """Leave out the next part in this cycle."""
+        if self.schedule.next is self.schedule.closing:
+            raise TaskprogError("The next part begins a cycle, so it cannot be skipped. Hand it over, or stop.")
+        self._check_change()
+        self._drop(self.schedule.next, now)
+        self._change_part(ready=None)
+        self.forecaster.resume_work()
 
     def interrupt(self) -> None:
         """The cell is not running, or the person has stepped out."""
-        self._cycle.interrupted, self._cycle.wanted = True, False
+        self._now.interrupted, self._now.wanted, self._spoiled = True, False, True
 
     def target(self, now: float, *, gate_open: bool) -> float | None:
-        """The position to which the arm should go, or None while the auxiliary job moves it."""
-        cycle, state, estimate = self._cycle, self.arm.state, self.forecaster.estimate
-        if cycle.ready is not None or cycle.number == 0 or state.position >= 1:
-            target = 1.0
+        """The position to which the arm should go, or None if it should wait or the auxiliary job moves it."""
+        state, estimate = self.arm.state, self.forecaster.estimate
+        if state.phase == "releasing" or state.handovers != self._delivered:
+            return None  # the next lap may be on another path
+        if estimate and not self.ready and self.schedule.lapsed(estimate, now) and self._can_change:
+            self.skip(now)
+        events, self._expected = self._now, None
+        if self.errand.delivery is None:
+            self.hold()
+            return self.errand.change_to(self.schedule.next, state)
+        to_go = self._time_to_go(state) + self.meeting.delay(now, state.position)
+        if self.ready or self.cycle == 0 or state.position >= 1:
+            target, expected = 1.0, to_go
         elif estimate is None:
             return None
         else:
-            elapsed, pose = now - cycle.started, self.forecaster.pose
-            overdue = bool(self._pulls) and not self._poses and elapsed > _OVERDUE * self._longest_task()
-            situation = Situation(estimate, pose, elapsed, state.position, self._time_to_go(state), overdue)
+            overdue = self._signals.grips and not self._signals.calls and self.schedule.overdue(now - self._began)
+            seen = self.schedule.forecast(estimate), self.forecaster.pose, now - events.started
+            situation = Situation(*seen, state.position, to_go, overdue)
             if self._job and self._works(self._job, situation):
                 return None
             target = self.policy.target(situation)
+            expected = to_go if target >= 1 else self.policy.expects(situation)
         self._job_pose = None
-        held = not gate_open and cycle.called is None and cycle.approached is None
+        held = not gate_open and events.called is None and events.approached is None
         self._aim = min(target, STAGING) if held else target
+        self._expected = None if held else min(expected, to_go) if self._aim > STAGING else expected
         return self._aim
 
     def hold(self) -> None:
@@ -171,70 +211,139 @@ class HandoverSequence:
 
     def advance(self, now: float, *, running: bool) -> Handover | None:
         """Note how far the arm has come, let go if the object is wanted, and return a handover that has just ended."""
-        cycle, state, step, self._advanced = self._cycle, self.arm.state, now - self._advanced, now
+        events, state, step, self._advanced = self._now, self.arm.state, now - self._advanced, now
         if not state.at_rest or state.phase in ("collecting", "releasing"):
-            cycle.arm_busy += step
-            cycle.both_busy += step if cycle.ready is None else 0.0
-        if cycle.approached is None and state.position > _PAST_STAGING:
-            cycle.approached = now
-        elif cycle.arrived is None and state.position <= _PAST_STAGING:
-            cycle.approached = None  # an approach that was called off is no waiting, and the gate counts again
-        if cycle.arrived is None and state.at_handover:
-            cycle.arrived = now
-            self.on_event("arrived", cycle.number, now)
+            events.arm_busy += step
+            events.both_busy += step if events.ready is None else 0.0
         if not running:
             self.interrupt()
-        offering = running and state.at_handover
-        for pull in self._pulls:
-            if offering:
-                cycle.wanted |= pull.update(state.force, now)
-            else:
-                pull.reset()
-        if offering and (cycle.wanted or self._poses_for_it(now)) and self.arm.release():
-            cycle.released = now
-        return None if state.handovers == self._delivered else self._taken(now)
+        if self.errand.delivery is not None:
+            self._hand_over(now, state, running)
+        handover = None if state.handovers == self._delivered else self._taken(now)
+        self._announce(now, state, running)
+        return handover
 
-    @property
-    def _can_take(self) -> bool:
-        return self.arm.simulated or self.forecaster.presence.live
+    def _hand_over(self, now: float, state: ArmState, running: bool) -> None:
+        events, offering = self._now, running and state.at_handover
+        if events.approached is None and state.position > _PAST_STAGING:
+            events.approached, events.crossing = now, self._crossing(now)
+        elif events.arrived is None and state.position <= _PAST_STAGING:
+            events.approached = None  # an approach that was called off is no waiting, and the gate counts again
+        asked = events.wanted or self._signals.asks(now, ready=self.ready)
+        aiming = offering and self.meeting.aim(now, wanted=asked)
+        if aiming and self.meeting.stretch is not None:
+            events.arrived = None  # it arrives when the stretch is over
+        elif events.arrived is None and state.at_handover:
+            events.arrived = now
+            self.on_event("arrived", number=events.number, time=now)
+        events.wanted |= self._signals.pulled(now, offering=offering)
+        if offering and not aiming and (asked or events.wanted) and self.arm.release():
+            events.released = now
+        if self.schedule.next.milestone and events.released is None and now - (events.arrived or now) > _TAKING:
+            self.forecaster.resume_work()
+
+    def _announce(self, now: float, state: ArmState, running: bool) -> None:
+        there = state.position >= 1 and self.errand.delivery is not None
+        seconds = None if not running else 0.0 if there else self._expected
+        name = self.herald.offer.delivery if self.herald.offer else self.schedule.next.name
+        offer = None if seconds is None or name != self.schedule.next.name else Offer(name, seconds)
+        if self.herald.update(now, offer, self._crossing(now) if offer else 0.0):
+            seconds = self.herald.offer.seconds if self.herald.offer else None
+            self.on_event("announce", number=self._now.number, time=now, delivery=name, seconds=seconds)
 
     def _become_ready(self, time: float) -> bool:
-        if self._cycle.ready is not None or self._cycle.released is not None:
+        if self._now.ready is not None or self._now.released is not None:
             return False
-        self._cycle.ready = time
+        self._now.ready = time
         self.forecaster.end_work()
-        self.on_event("ready", self._cycle.number, time)
+        self.on_event("ready", number=self._now.number, time=time)
         return True
 
-    def _poses_for_it(self, now: float) -> bool:
-        lack = self.forecaster.presence.lack(now)
-        seen = now - self._posed_at < _JUST_SEEN and (lack is None or lack.sensor_works)
-        return self._can_take and self.ready and not self._pulls and seen and any(pose.inside for pose in self._poses)
+    @property
+    def _can_change(self) -> bool:
+        letting_go = self.arm.state.phase == "releasing" or self.arm.state.handovers != self._delivered
+        return self.cycle > 0 and not letting_go and self.errand.can_give_up
+
+    def _check_change(self) -> None:
+        if self.cycle == 0:
+            raise TaskprogError("No cycle has begun. Hand over the first object before any other part.")
+        if not self._can_change:
+            raise TaskprogError(f"The arm cannot put back {self.schedule.next.name!r} now. Take it from the gripper.")
+
+    def _bring(self, delivery: Delivery, now: float) -> None:
+        for passed in self.schedule.bring_forward(delivery, self.forecaster.estimate):
+            self._drop(passed, now)
+        self._change_part(self._now.ready)
+
+    def _drop(self, delivery: Delivery, now: float) -> None:
+        self.schedule.settle(delivery, "skipped", self.forecaster.estimate)
+        self.on_event("skip", number=self.cycle, time=now, delivery=delivery.name)
+
+    def _change_part(self, ready: float | None) -> None:
+        old = self._now
+        self.errand.end()
+        self._await(_Events(old.number, old.started, ready, arm_busy=old.arm_busy, both_busy=old.both_busy))
+        self._now.interrupted = old.interrupted
+
+    def _await(self, events: _Events) -> None:
+        """Begin to time the next part."""
+        self._now, self._to_go, self._expected = events, (None, 0.0), None
+        self.meeting.reset()
+        self.policy.reset()
 
     def _taken(self, now: float) -> Handover | None:
-        """The object has left the gripper: close this cycle, and begin the next. The first object is no handover."""
-        cycle, estimate, handover = self._cycle, self.forecaster.estimate, None
-        if cycle.number and cycle.approached is not None and cycle.arrived is not None:
-            released = now if cycle.released is None else cycle.released  # it may have been tugged out
-            events = cycle.started, cycle.ready, cycle.approached, cycle.arrived, released, now
-            facts = self.policy.name, estimate.task if estimate else None, cycle.interrupted
-            handover = Handover(cycle.number, *events, self.arm.approach, cycle.arm_busy, cycle.both_busy, *facts)
-            end = released if cycle.ready is None else cycle.ready
-            late = 0 <= end - cycle.arrived < REACH
-            trim = cycle.ready is None or (late and cycle.ready == cycle.called)
-            if not cycle.interrupted:
-                flaw = CUT_OFF if cycle.cut_off else ""
-                self.forecaster.end_cycle(Ending(cycle.number, end, trim, late, cycle.unsure, flaw))
-        self._count, self._delivered = self._count + 1, self.arm.state.handovers
-        self._cycle = _Events(self._count, now)
-        self._source.hand_over()
-        self.forecaster.begin_cycle()
-        self.policy.reset()
+        """The object has left the gripper: the work goes on, or a new cycle begins. The first object is no handover."""
+        state, delivery, handover = self.arm.state, self.schedule.next, self._record(now)
+        if self.schedule.milestones or self.meeting.reaching or self.meeting.stretch is not None:
+            self.errand.end(state.joints)
+        if delivery.milestone:
+            self._go_on(delivery, delivery.milestone, handover)
+        else:
+            self._end_cycle(handover, now)
+        self._count, self._delivered = self._count + 1, state.handovers
+        self._await(_Events(self._count, now))
+        self._signals.reset(served=True)
+        self.herald.end()
         if self._job:
             self._job.reset()
-        for trigger in self._poses:
-            trigger.reset(inside=True)
         return handover
+
+    def _record(self, now: float) -> Handover | None:
+        events, estimate, delivery = self._now, self.forecaster.estimate, self.schedule.next
+        if not self.cycle or events.approached is None or events.arrived is None:
+            return None
+        released = now if events.released is None else events.released  # it may have been tugged out
+        times = events.started, events.ready, events.approached, events.arrived, released, now
+        spans = events.crossing, events.arm_busy, events.both_busy
+        facts = self.policy.name, estimate.task if estimate else None, events.interrupted
+        part = delivery.name, delivery.milestone, self.cycle, self.herald.since, self.meeting.reached
+        return Handover(events.number, *times, *spans, *facts, *part)
+
+    def _go_on(self, delivery: Delivery, milestone: str, handover: Handover | None) -> None:
+        estimate = self.forecaster.estimate
+        unknown = estimate is None or milestone not in estimate.milestones
+        if handover and (unknown or handover.ready is not None or handover.released - handover.arrived > REACH):
+            self.forecaster.mark(milestone)  # but not when a late arm may have set the time
+        self.schedule.settle(delivery, "delivered", estimate)
+        self.forecaster.resume_work()
+        self._source.hand_over_part(milestone)
+
+    def _end_cycle(self, handover: Handover | None, now: float) -> None:
+        events = self._now
+        if handover and not self._spoiled:
+            end = handover.released if handover.ready is None else handover.ready
+            late = 0 <= end - handover.arrived < REACH
+            trim = events.ready is None or (late and events.ready == events.called)
+            flaw = CUT_OFF if events.cut_off else ""
+            self.forecaster.end_cycle(Ending(self.cycle, end, trim, late, events.unsure, flaw))
+        self._cycles += 1
+        self.cycle, self._began, self._spoiled = self._cycles, now, False
+        self.schedule.begin()
+        self._source.hand_over()
+        self.forecaster.begin_cycle()
+
+    def _crossing(self, now: float) -> float:
+        return self.arm.approach + self.meeting.delay(now, STAGING)
 
     def _time_to_go(self, state: ArmState) -> float:
         """The arm waits for most of a cycle, and all that while the answer stays the same."""
@@ -242,9 +351,6 @@ class HandoverSequence:
         if place is None or place != self._to_go[0]:
             self._to_go = place, self.arm.time_to(1.0)
         return self._to_go[1]
-
-    def _longest_task(self) -> float:
-        return max((task.duration for task in self.forecaster.library.tasks.values()), default=0.0)
 
     def _works(self, job: AuxiliaryJob, situation: Situation) -> bool:
         goal = job.goal(situation, self.arm.state.joints)

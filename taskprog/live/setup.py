@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Setup']
 
-# %% ../../nbs/live/33_setup.ipynb #a568e388
+# %% ../../nbs/live/33_setup.ipynb #2b408746
 import os
 import pathlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,18 +17,21 @@ from pydantic import Field, ValidationError
 
 from ..errors import TaskprogError
 from .cell import Cell
+from .deliveries import Delivery, checked_deliveries
 from .interlock import STOP_AFTER, checked_absence
+from .offer import NOTICE
 from .place import RobotPlace
 from ..modeling.library import TaskLibrary, destined
 from ..motion.atomic import replacing
 from ..motion.joints import canonical
 from ..motion.schema import Schema, first_fault
-from ..pacing import POLICIES, AuxiliaryJob, JustInTime, Policy, Pull, ReadyPose
+from ..pacing import POLICIES, AuxiliaryJob, JustInTime, Policy, Pull, Reaching, ReadyPose, Slowing
+from ..pacing.triggers import AnyTrigger
 from ..robot import Arm, Path
 from ..robot.pathfile import reading_toml
 from ..sensors import Source
 
-# %% ../../nbs/live/33_setup.ipynb #8b188e7e
+# %% ../../nbs/live/33_setup.ipynb #29a85b10
 _FORMAT = "taskprog-cell"
 _VERSION = 2
 
@@ -44,6 +47,28 @@ class _PolicyTable(Schema):
 class _PlaceTable(Schema):
     position: _Point | None = None
     yaw: float | None = None
+    tilt: list[float] | None = None
+    residual: float | None = None
+
+
+class _ReachingTable(Schema):
+    low: _Point
+    high: _Point
+    gap: float | None = None
+
+
+class _SlowingTable(Schema):
+    creep: float | None = None
+    margin: float | None = None
+    person: float | None = None
+    reaction: float | None = None
+
+
+class _DeliveryTable(Schema):
+    name: str
+    milestone: str | None = None
+    optional: bool = False
+    path: dict[str, Any] | None = None
 
 
 class _PullTable(Schema):
@@ -72,12 +97,30 @@ class _SetupFile(Schema):
     speed: Annotated[float, Field(ge=0.01, le=1)] | None = None
     learning: bool | None = None
     max_absence: Annotated[float, Field(allow_inf_nan=True)] | None = None
+    notice: Annotated[float, Field(ge=0, le=60)] | None = None
     policy: _PolicyTable | None = None
     robot_place: _PlaceTable | None = None
     ready_pose: _ReadyPoseTable | None = None
     pull: _PullTable | None = None
     auxiliary: _AuxiliaryTable | None = None
+    reaching: _ReachingTable | None = None
+    slowing: _SlowingTable | None = None
+    deliveries: list[_DeliveryTable] = Field(default_factory=list)
     path: dict[str, Any]
+
+
+def _delivery(table: _DeliveryTable) -> Delivery:
+    try:
+        path = None if table.path is None else Path.from_dict(table.path)
+    except TaskprogError as error:
+        raise TaskprogError(f"In the delivery {table.name!r:.60}: {error}") from error
+    return Delivery(table.name, table.milestone, path, table.optional)
+
+
+def _delivery_table(delivery: Delivery) -> dict[str, Any]:
+    values: dict[str, Any] = {"milestone": delivery.milestone, "optional": delivery.optional}
+    values["path"] = delivery.path and delivery.path.to_dict()
+    return {"name": delivery.name} | {key: value for key, value in values.items() if value}
 
 
 def _policy(name: str, **settings: float) -> Policy:
@@ -92,13 +135,15 @@ def _ready_pose(joints: dict[str, list[float]], **settings: float) -> ReadyPose:
     return ReadyPose(list(joints.values()), [canonical(joint) for joint in joints], **settings)
 
 
-_SETTINGS = ("method", "speed", "learning", "max_absence")
+_SETTINGS = ("method", "speed", "learning", "max_absence", "notice")
 _PARTS: dict[str, tuple[type[Schema], Any]] = {  # each table's schema, and what builds its part
     "policy": (_PolicyTable, _policy),
     "robot_place": (_PlaceTable, RobotPlace),
     "ready_pose": (_ReadyPoseTable, _ready_pose),
     "pull": (_PullTable, Pull),
     "auxiliary": (_AuxiliaryTable, AuxiliaryJob),
+    "reaching": (_ReachingTable, Reaching),
+    "slowing": (_SlowingTable, Slowing),
 }
 
 
@@ -109,7 +154,7 @@ def _table(part: object, name: str) -> dict[str, Any]:
         values["joints"] = {
             j: xyz.round(4).tolist() for j, xyz in zip(part.joints, part.pose) if np.isfinite(xyz).all()
         }
-    return {key: np.asarray(value).tolist() for key, value in values.items()}
+    return {key: np.asarray(value).tolist() for key, value in values.items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -120,18 +165,22 @@ class Setup:
     library: pathlib.Path | None = None
     policy: Policy = field(default_factory=JustInTime)
     method: str | None = None
-    triggers: tuple[ReadyPose | Pull, ...] = ()
+    triggers: tuple[AnyTrigger, ...] = ()
     speed: float = 0.25
     learning: bool = True
     auxiliary: AuxiliaryJob | None = None
     robot_place: RobotPlace = field(default_factory=RobotPlace)
     max_absence: float = STOP_AFTER
+    deliveries: tuple[Delivery, ...] = ()
+    reaching: Reaching | None = None
+    slowing: Slowing | None = None
+    notice: float = NOTICE
 
     @classmethod
     def of(cls, cell: Cell, library: str | os.PathLike[str] | None = None) -> "Setup":
         """The set-up of `cell`, whose library is kept in the file `library`."""
-        parts = cell.policy, cell.method, cell.triggers, cell.speed, cell.learning, cell.auxiliary, cell.robot_place
-        return cls(cell.path, None if library is None else pathlib.Path(library), *parts, cell.max_absence)
+        parts = {each.name: getattr(cell, each.name) for each in fields(cls)}
+        return cls(**{**parts, "library": None if library is None else pathlib.Path(library)})
 
     def cell(self, source: Source, arm: Arm, **options: Any) -> Cell:
         """A cell on these devices, with an empty library if its file does not exist yet. `options` override fields."""
@@ -144,6 +193,8 @@ class Setup:
         """Write the set-up as TOML. The library's name is written relative to it, so the two can move together."""
         if type(self.policy) not in POLICIES.values():
             raise TaskprogError(f"The policy {self.policy.name!r} cannot be saved. Use {', '.join(POLICIES)}.")
+        if own := [type(each).__name__ for each in self.triggers if not isinstance(each, ReadyPose | Pull)]:
+            raise TaskprogError(f"The trigger {own[0]} cannot be saved. Leave it out, and pass it to Setup.cell.")
         triggers = {"pull" if isinstance(trigger, Pull) else "ready_pose": trigger for trigger in self.triggers}
         if len(triggers) < len(self.triggers):
             raise TaskprogError("A set-up file holds one ready pose and one pull. Leave the others out.")
@@ -153,8 +204,10 @@ class Setup:
             nearby = pathlib.Path(os.path.relpath(library, folder)) if library.drive == folder.drive else library
             values["library"] = nearby.as_posix()
         values |= {key: getattr(self, key) for key in _SETTINGS if getattr(self, key) is not None}
-        parts = {"policy": self.policy, "robot_place": self.robot_place, **triggers, "auxiliary": self.auxiliary}
-        values |= {name: _table(part, name) for name, part in parts.items() if part}
+        parts = {name: triggers.get(name, getattr(self, name, None)) for name in _PARTS}
+        values |= {name: _table(part, name) for name, part in parts.items() if part and part != RobotPlace()}
+        if self.deliveries:
+            values["deliveries"] = [_delivery_table(each) for each in self.deliveries]
         with replacing(file) as out:
             out.write(b"# Lengths are in metres, times in seconds, angles in radians and forces in newtons.\n")
             tomli_w.dump(values | {"path": self.path.to_dict()}, out)
@@ -174,12 +227,14 @@ class Setup:
         if (version := values.get("version")) not in range(1, _VERSION + 1):
             raise TaskprogError(f"The format version is {version!r:.20}, not 1 to {_VERSION}. Upgrade taskprog.")
         try:
-            given = _SetupFile.model_validate(values).model_dump(exclude_none=True, exclude={"path"})
+            checked = _SetupFile.model_validate(values)
         except ValidationError as error:
             raise TaskprogError(f"{first_fault(error).rstrip('.')}. Compare it with a saved set-up.") from error
+        given = checked.model_dump(exclude_none=True, exclude={"path", "deliveries"})
         checked_absence(given.get("max_absence", STOP_AFTER))
         parts = {name: build(**given[name]) for name, (_, build) in _PARTS.items() if name in given}
         triggers = tuple(parts.pop(name) for name in ("ready_pose", "pull") if name in parts)
         library = folder / given["library"] if "library" in given else None
         settings = {key: given[key] for key in _SETTINGS if key in given}
+        settings["deliveries"] = checked_deliveries(map(_delivery, checked.deliveries))
         return cls(Path.from_dict(values["path"]), library, triggers=triggers, **settings, **parts)

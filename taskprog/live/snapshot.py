@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['CellState', 'Activity', 'Snapshot']
 
-# %% ../../nbs/live/22_snapshot.ipynb #b30b642f
+# %% ../../nbs/live/22_snapshot.ipynb #58373cf0
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from .handover import Handover
+from .offer import Offer
 from .ticker import LoopTiming
 from ..modeling.library import Lesson
 from ..motion.arrays import Floats
@@ -18,7 +19,7 @@ from ..sensors import SourceState
 from ..tracking.ensemble import Trace
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/22_snapshot.ipynb #b45cfde6
+# %% ../../nbs/live/22_snapshot.ipynb #9fae6ba2
 class CellState(StrEnum):
     """Where a cell stands."""
 
@@ -40,6 +41,8 @@ class Activity(StrEnum):
     WAITING_CLEAR = "waiting clear"  # at the staging point or before it
     APPROACHING = "approaching"
     WITHDRAWING = "withdrawing"  # back to the staging point, because the forecast has receded
+    PUTTING_BACK = "putting a part back"  # it was skipped, or another is wanted first
+    REACHING = "reaching for the hand"
     OFFERING = "offering"
     LETTING_GO = "letting go"
     HELD = "held until the person is seen"
@@ -53,6 +56,10 @@ class Snapshot:
     (`rpknn` only), and whether they are `ready`. The arm: its joint `angles`, its `gripper` from 0 (open) to 1, whether
     it is `holding` an object, its `position` on the path, and its `activity` in words. The run: the last 200
     `handovers`, the last `lesson`, and the loop's `timing`.
+
+    `delivery` names the next part, and `parts` says of each in this cycle whether it is "delivered", "skipped", "next"
+    or "to come". `offer` is set while the arm is about to offer, or offers. With slowing on, `distance` is the metres
+    from the arm to the person.
     """
 
     time: float
@@ -71,3 +78,7 @@ class Snapshot:
     lesson: Lesson | None
     timing: LoopTiming
     activity: Activity = Activity.AT_REST
+    delivery: str = ""
+    parts: Mapping[str, str] = field(default_factory=dict)
+    offer: Offer | None = None
+    distance: float | None = None

@@ -9,3 +9,7 @@ from .policies import Reactive as Reactive
 from .policies import Situation as Situation
 from .triggers import Pull as Pull
 from .triggers import ReadyPose as ReadyPose
+from .reaching import Reaching as Reaching
+from .separation import Slowing as Slowing
+from .triggers import Moment as Moment
+from .triggers import Trigger as Trigger

@@ -18,13 +18,14 @@ from ..robot import COLLECT, STAGING
 from ..robot.lap import WITHDRAW
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/pacing/01_policies.ipynb #26b1070d
+# %% ../../nbs/pacing/01_policies.ipynb #09abc592
 class Situation(NamedTuple):
     """What a policy sees on one tick.
 
     `pose` is the latest, `elapsed` the seconds since the cycle began, `position` the arm's place on the path, and
     `to_go` the seconds it needs to reach the handover. `overdue` says that the cycle has far outlasted every known
-    task, and that the person has no way to call the arm.
+    task, and that the person has no way to call the arm. With several deliveries, the estimate and `elapsed` describe
+    the work from the last handover until the next part is needed.
     """
 
     estimate: Estimate
@@ -41,13 +42,17 @@ class Policy(ABC):
     name: ClassVar[str] = "custom"
 
     def reset(self) -> None:  # noqa: B027
-        """A new cycle begins."""
+        """An object has been handed over, and the next is to be timed."""
 
     @abstractmethod
     def target(self, situation: Situation) -> float:
         """The position on the path, from 0 to 1, to which the arm should go."""
 
-# %% ../../nbs/pacing/01_policies.ipynb #56c93da5
+    def expects(self, situation: Situation) -> float:
+        """Seconds until the arm will offer, while the target is short of 1. The cell announces the handover by this."""
+        return max(situation.to_go, situation.estimate.remaining)
+
+# %% ../../nbs/pacing/01_policies.ipynb #579360a3
 class Linear(Policy):
     """The paper's policy: the arm goes to `gain` times the person's progress."""
 
@@ -61,7 +66,11 @@ class Linear(Policy):
     def target(self, situation: Situation) -> float:
         return 1.0 if situation.overdue else min(1.0, self.gain * situation.estimate.progress)
 
-# %% ../../nbs/pacing/01_policies.ipynb #8281b874
+    def expects(self, situation: Situation) -> float:
+        progress, remaining = situation.estimate.progress, situation.estimate.remaining
+        return max(situation.to_go, remaining * (1 / self.gain - progress) / max(1 - progress, 1e-9))
+
+# %% ../../nbs/pacing/01_policies.ipynb #9e20b7f2
 _EARLY = 0.1  # the quantile of the remaining time that stands for an early finish
 _SPARE = 2.0  # seconds that a withdrawal must save
 _SURE = 0.3  # seconds for which the forecast must stay away
@@ -100,6 +109,9 @@ class JustInTime(Policy):
             self._final = self._called_off or situation.estimate.remaining < _NEAR
         return 1.0
 
+    def expects(self, situation: Situation) -> float:
+        return max(situation.to_go, situation.estimate.remaining_quantile(1 / (1 + self.impatience)))
+
     def _reconsider(self, situation: Situation, approach: float) -> float:
         estimate = situation.estimate
         self._final = situation.position > _LAST_STRETCH or estimate.remaining < _NEAR
@@ -110,7 +122,7 @@ class JustInTime(Policy):
         self._approach, self._called_off = None, True
         return WITHDRAW
 
-# %% ../../nbs/pacing/01_policies.ipynb #cafb45c1
+# %% ../../nbs/pacing/01_policies.ipynb #9c3b1384
 class Proactive(Policy):
     """Full speed throughout, then wait at the handover pose."""
 
@@ -127,6 +139,9 @@ class Reactive(Policy):
 
     def target(self, situation: Situation) -> float:
         return COLLECT
+
+    def expects(self, situation: Situation) -> float:
+        return situation.estimate.remaining + situation.to_go
 
 
 POLICIES: Mapping[str, type[Policy]] = MappingProxyType(

@@ -20,7 +20,7 @@ from .kinematics import ArmModel
 from .lap import Lap
 from .trajectory import Leg, Travel
 
-# %% ../../nbs/robot/12_planner.ipynb #b482006c
+# %% ../../nbs/robot/12_planner.ipynb #50ed31d6
 SLOW = 0.25  # the default share of full speed, and the most at which an arm rejoins its path
 
 _JOG_SECONDS = 0.3  # seconds after its last request at which a jog ends
@@ -84,9 +84,11 @@ class Planner:
             if target is not None or self._errand.seconds < 0:
                 self._errand = None
         if self._detour:
-            self._continue_detour(dt, demand.speed, returning=target is not None)
+            allowed = demand.caution.pace(self.model, self._detour[0].leg, np.ones(1)) if demand.caution else 1.0
+            self._continue_detour(dt, min(demand.speed, float(allowed)), returning=target is not None)
         elif lap and lap.phase != "detour":
-            self._adopt(lap.advance(dt, target or 0.0, demand.probabilities, demand.speed, at_rest))
+            wish = target or 0.0, demand.probabilities, demand.speed
+            self._adopt(lap.advance(dt, *wish, at_rest, demand.caution, demand.reach))
             if self._errand and at_rest and not self._gripper.busy and lap.phase != "collecting":
                 lap.leave()
         elif at_rest and not self._gripper.busy:

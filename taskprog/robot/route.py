@@ -78,7 +78,7 @@ def _leg(model: ArmModel, poses: list[Floats], stop: Waypoint) -> Leg:
     model.pose(farthest, f"The curve that leads to the {stop.event} waypoint")
     return leg
 
-# %% ../../nbs/robot/03_route.ipynb #2aa968be
+# %% ../../nbs/robot/03_route.ipynb #fcd6d1b9
 class Route:
     """The `legs` through checked waypoints that end with the handover, as an arm with `model`'s limits travels them.
 
@@ -115,6 +115,10 @@ class Route:
         """The joint angles at `position`."""
         index = max(bisect_left(STOPS, position) - 1, 0)
         return self.legs[index].poses(np.array(share_of_leg(index, position)), self.weights(probabilities))
+
+    def stretch(self, start: Floats, poses: Floats) -> Leg:
+        """A further leg from the handover pose `start` through `poses`."""
+        return _leg(self.model, [pose[None] for pose in (start, *poses)], Waypoint(poses[-1], "handover"))
 
     def time_to(self, place: Place, position: float, speed: float, latency: float) -> float:
         """Seconds from `place` to rest at `position`, with the grasp on the way. Zero if it has been reached."""
