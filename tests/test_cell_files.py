@@ -35,6 +35,7 @@ def test_the_log_reads_back_as_the_shift_that_was_worked(tmp_path):
 
     records = [json.loads(line) for line in log.read_text(encoding="utf-8").splitlines()[1:]]
     assert {record["type"] for record in records} == {
+        "announce",
         "frame",
         "state",
         "ready",
