@@ -13,12 +13,12 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import TaskprogError
 from .patterns import KINDS, Condition, Elements, Pattern
 from .variables import Code
+from ..modeling.compiled import compiled
 from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/intent/02_matching.ipynb #eefda6f2
@@ -95,7 +95,7 @@ _STRAY = 12
 Bytes: TypeAlias = NDArray[np.uint8]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sweep(fits: Bytes, programs: NDArray[np.int32], lengths: Ints) -> Bytes:
     """(patterns, kinds, windows) scores, from `fits`: (conditions, steps, windows), 255 where a condition holds."""
     _, steps, count = fits.shape
@@ -135,7 +135,7 @@ def _sweep(fits: Bytes, programs: NDArray[np.int32], lengths: Ints) -> Bytes:
     return scores
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _fits(numbers: NDArray[np.int16], channels: Ints, tables: Bytes) -> Bytes:
     fits = np.empty((len(tables), numbers.shape[1], numbers.shape[2]), np.uint8)
     for c in range(len(tables)):

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from numba import njit
 from scipy.special import xlogy
 
 from .matching import FULL, Bytes
+from ..modeling.compiled import compiled
 from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/intent/05_ranking.ipynb #7cefcb9d
@@ -23,7 +23,7 @@ def n_log_n(limit: int) -> Floats:
     return xlogy(counts, counts) / np.log(2)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _gains(scores: Bytes, y: Ints, sizes: Ints, bits: Floats) -> Floats:
     total = len(y)
     gains = np.zeros((len(scores), len(sizes)))
@@ -74,7 +74,7 @@ def positive_ratio(scores: Bytes, y: Ints) -> Floats:
     return _excess(scores, y) / (scores.sum(axis=1, keepdims=True) / FULL + 5)
 
 # %% ../../nbs/intent/05_ranking.ipynb #df7e151f
-@njit(cache=True, nogil=True)
+@compiled
 def _nearest(points: Bytes, y: Ints, samples: Ints, k: int) -> Ints:
     """(samples, 2, k): each sample's nearest hits and misses by city-block distance, or -1 where there are too few."""
     nearest = np.full((len(samples), 2, k), -1, np.int64)

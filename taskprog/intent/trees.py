@@ -9,15 +9,15 @@ __all__ = ['Tree', 'grow_tree']
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from .matching import FULL, Bytes
 from .ranking import Relief, n_log_n
+from ..modeling.compiled import compiled
 from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/intent/08_trees.ipynb #118ff149
-@njit(cache=True, nogil=True)
+@compiled
 def _splits(scores: Bytes, y: Ints, sizes: Ints, bits: Floats, gini: bool) -> Floats:
     """For each feature's best threshold: the threshold, the gain in bits, the gain ratio and the fall in Gini."""
     total = len(y)

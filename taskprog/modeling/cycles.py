@@ -7,14 +7,14 @@ __all__ = ['find_cycles']
 
 # %% ../../nbs/modeling/36_cycles.ipynb #5c6dc057
 import numpy as np
-from numba import njit
 from scipy.ndimage import gaussian_filter1d
 
 from ..errors import TaskprogError
 from . import novelty
-from .body import best_rotation, find_bones
+from .compiled import compiled
 from .example import Example, make_example, mask_lost, match_joints, pick_joints, resample
 from .holds import find_holds, moving_frames
+from .viewpoint import viewpoint
 from ..motion.arrays import Floats, Ints
 from ..motion.recording import Recording
 
@@ -22,7 +22,7 @@ from ..motion.recording import Recording
 _BACKGROUND, _SKIP = 0.3, 0.05
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled
 def _differences(frame: Floats, pattern: Floats) -> Floats:
     """How unlike each row of `pattern` a frame is; both hold pose and velocity in units of the pattern's spread."""
     result = np.zeros(len(pattern))
@@ -36,7 +36,7 @@ def _differences(frame: Floats, pattern: Floats) -> Floats:
     return result
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _segment(signal: Floats, pattern: Floats, stay: Floats) -> tuple[float, Ints]:
     """The least cost, and for each count of frames where the cycle that ends there starts (-1 for background)."""
     total, start = np.full(len(pattern), np.inf), np.zeros(len(pattern), dtype=np.int64)
@@ -75,7 +75,7 @@ def _candidates(positions: Floats, times: Floats, example: Example) -> list[tupl
     if both.sum() < 2:
         return []
     poses, known = poses[:, both], short.positions[:, both]
-    poses /= find_bones(known).scale_of(poses[:: 1 + len(poses) // 500])
+    turn = viewpoint(poses.mean(axis=0, keepdims=True), known.mean(axis=0, keepdims=True))
     stay = np.full(len(own), _BACKGROUND)
     stay[[first for first, stop in find_holds(short) if first > 0 and stop < len(own)]] /= 2
     kept = moving_frames(short)
@@ -84,7 +84,7 @@ def _candidates(positions: Floats, times: Floats, example: Example) -> list[tupl
     spread = np.sqrt(((pattern - centre) ** 2).sum(axis=2, keepdims=True).mean(axis=0) + 1e-12)
     # The fit of size and viewpoint is rough, so small differences of pose must not count.
     spread[0] += 0.15 * np.linalg.norm(centre)
-    turns = np.eye(3), best_rotation(poses.mean(axis=0, keepdims=True), known.mean(axis=0, keepdims=True))
+    turns = np.eye(3) * np.cbrt(np.linalg.det(turn)), turn
     signals = ((_features(poses @ turn, step) - centre) / spread for turn in turns)
     _, starts = min((_segment(x, (pattern - centre) / spread, stay[kept]) for x in signals), key=lambda fit: fit[0])
     found, stop = [], len(grid)

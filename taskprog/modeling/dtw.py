@@ -7,8 +7,8 @@ __all__ = ['band_limits', 'dtw_cost', 'dtw_path']
 
 # %% ../../nbs/modeling/10_dtw.ipynb #c4591e26
 import numpy as np
-from numba import njit
 
+from .compiled import compiled
 from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/modeling/10_dtw.ipynb #e45c6d0c
@@ -21,12 +21,12 @@ def band_limits(n: int, m: int, band: float) -> tuple[Ints, Ints]:
     return np.maximum(-((slack - centre) // (n - 1)), 0), np.minimum((centre + slack) // (n - 1) + 1, m)
 
 # %% ../../nbs/modeling/10_dtw.ipynb #e2d0b267
-@njit(cache=True, nogil=True)
+@compiled
 def _least(x: float, y: float) -> float:
     return x if x < y else y  # one instruction, where `min` also looks for NaN
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled
 def _fill(a: Floats, b: Floats, first: Ints, stop: Ints, table: Floats) -> float:
     """The least sum for `a` and the reversed `b`, both (channels, frames).
 
@@ -55,7 +55,7 @@ def _fill(a: Floats, b: Floats, first: Ints, stop: Ints, table: Floats) -> float
     return table[(len(first) + 1) % len(table), 1]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _trace(table: Floats, first: Ints, stop: Ints) -> Ints:
     """The cheapest path through a whole table, found from its end. Ties go to the diagonal."""
     i, j = first[-1], len(first) - 1 - first[-1]

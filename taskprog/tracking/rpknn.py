@@ -9,8 +9,8 @@ __all__ = ['STORED', 'VOTERS', 'BONUS', 'HOLD', 'BACK', 'BLIND', 'RayleighKnn']
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from ..modeling.compiled import compiled
 from ..modeling.paper import StateModel
 from ..motion.arrays import Floats, Ints
 from .rayleigh import rayleigh_weights
@@ -21,7 +21,7 @@ STORED = 400  # frames kept for a task
 VOTERS = 0.1  # the share of the stored frames that vote
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _vote(features: Floats, memory: Floats, labels: Ints, sizes: Ints, ks: Ints, states: int) -> tuple[Floats, Floats]:
     """Equation 7: each state's share (tasks, states) of the `ks` nearest among each task's `sizes` stored frames.
 
