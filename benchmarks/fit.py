@@ -18,7 +18,7 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 import taskprog as tp
-from taskprog.datasets import SyntheticPerson, assembly, mailroom
+from taskprog.datasets import SyntheticPerson, assembly, kitchen, mailroom
 from taskprog.evaluation.conditions import draw_trials, true_progress
 from taskprog.evaluation.scores import LEAD, ON_TIME, TOO_EARLY
 from taskprog.evaluation.sets import gather_sets
@@ -27,25 +27,36 @@ from taskprog.modeling import novelty
 from taskprog.modeling.example import Example, make_example
 from taskprog.modeling.template import fit_template
 from taskprog.modeling.tuning import ASSEMBLY, FILING, GESTURE, Filing, Tuning, tuned
+from taskprog.modeling.viewpoint import twins_of
 from taskprog.tracking.bayes import Bayes
 
 LONG = 10  # seconds from which a set's cycles count as long
 # For each protocol and condition: trials in a step, their weight, a typical error in points, and the coverage wanted.
 PLAN = {
     ("short", "same"): (18, 1.4, 3.0, 0.74),
-    ("short", "other"): (18, 1.4, 6.0, 0.74),
-    ("short", "pace"): (20, 1.5, 3.6, 0.74),
-    ("short", "pause"): (16, 1.2, 4.2, 0.74),
-    ("short", "unknown"): (10, 1.0, 8.4, 0.74),
+    ("short", "other"): (18, 1.4, 6.0, 0.73),
+    ("short", "pace"): (22, 2.2, 3.6, 0.73),
+    ("short", "pause"): (16, 1.2, 4.2, 0.71),
+    ("short", "unknown"): (10, 0.7, 8.4, 0.73),
     ("long", "same"): (14, 1.6, 4.2, 0.78),
     ("long", "few"): (2, 0.7, 4.0, 0.78),
     ("long", "other"): (2, 0.3, 8.8, 0.0),
     ("long", "unknown"): (2, 0.2, 30.0, 0.0),
-    ("synthetic", "same"): (2, 0.2, 10.0, 0.0),
+    ("synthetic", "same"): (3, 0.25, 8.0, 0.0),
+    ("synthetic", "unknown"): (2, 0.2, 30.0, 0.0),
 }
 TWICE = [name for name in Tuning._fields if getattr(GESTURE, name) != getattr(ASSEMBLY, name)]
 NAMES = [*Tuning._fields, *TWICE]
-SENSITIVE = {"beat": 0.0, "untaught": 0.2, "chance": 0.3, "blend": 0.4, "tempo": 0.4, "pace": 0.5, "progress_pace": 0.4}
+SENSITIVE = {
+    "beat": 0.0,
+    "brisk": 0.2,
+    "untaught": 0.2,
+    "chance": 0.3,
+    "blend": 0.4,
+    "tempo": 0.4,
+    "pace": 0.5,
+    "progress_pace": 0.4,
+}
 HIGHEST = {"blend": 1, "borrowed": 0.95, "redraw": 0.8, "resume": 0.8, "leave": 0.5, "whitening": 0.6, "pause": 0.1}
 SCALES = np.array([SENSITIVE.get(name, 1.0) for name in NAMES])
 NUDGE = 0.22
@@ -62,8 +73,8 @@ def gather(folders):
     sets = [people for folder in folders for people in gather_sets(folder, "odd").values()]
     synthetic = [
         gather_people(make(SyntheticPerson(seed, rate=15), repeats=3))
-        for make in (assembly, mailroom)
-        for seed in range(4)
+        for make in (assembly, mailroom, kitchen)
+        for seed in range(3)
     ]
     for kind, condition in PLAN:
         seconds = [np.median([c.duration for cycles in people[0].tasks.values() for c in cycles]) for people in sets]
@@ -93,23 +104,25 @@ def tasks_of(key, number, index):
 def loss(key, number, index, logs):
     """One trial's loss, and the share of its frames that the interval covers."""
     trial, long = trials[key][number][index], key[0] != "short"
-    ((_, test),), moments = trial.tests.values(), trial.milestones[-1] if trial.milestones else {}
+    ((task, test),), moments = trial.tests.values(), trial.milestones[-1] if trial.milestones else {}
     templates = {
         name: fit_template(examples, tuned(float(np.median([e.duration for e in examples])), *tunings(logs)))
         for name, examples in tasks_of(key, number, index).items()
     }
-    bayes, times = Bayes(templates, list(moments)), test.times - test.times[0]
+    twins, times = twins_of(test.joints), test.times - test.times[0]
+    mirrored = novelty.mirrorable({name: template.followed[0] for name, template in templates.items()}, twins)
+    bayes = Bayes(templates, list(moments), (), () if long else mirrored, twins)
     stops = np.unique(np.linspace(1, len(test), 180 if long else 16).astype(int))
     estimates = [bayes.after(test.positions[a:b], times[a:b]) for a, b in zip([0, *stops], stops)]
     times, left = times[stops - 1], test.duration - times[stops - 1]
-    unknown = np.array([e.unknown for e in estimates[len(estimates) // 2 :]])
-    total = (0.15 if key[1] == "other" else 0.6) * np.mean((unknown - (key[1] == "unknown")) ** 2)
+    right = np.array([e.probabilities.get(task, e.unknown) for e in estimates[len(estimates) // 2 :]])
+    total = 0.6 * np.mean((1 - right) ** 2)
     total += 100 * np.abs([e.progress for e in estimates] - true_progress(test)[stops - 1]).mean() / PLAN[key][2]
     if long and key[1] == "unknown":
         return total, 1.0
     every = 4 if long else 1
     (low, high), truth = np.transpose([e.remaining_interval for e in estimates[::every]]), left[::every]
-    total += 0.2 * np.mean(high - low + 10 * np.abs(truth - np.clip(truth, low, high))) / test.duration
+    total += 0.4 * np.mean(high - low + 10 * np.abs(truth - np.clip(truth, low, high))) / test.duration
     if long:
         arrivals = []
         for name, moment in [(None, test.duration), *moments.items()]:

@@ -21,10 +21,11 @@ from .tuning import Tuning, tuned
 from .viewpoint import viewpoint
 from ..motion.arrays import Bools, Floats
 
-# %% ../../nbs/modeling/25_template.ipynb #1544a4b0
+# %% ../../nbs/modeling/25_template.ipynb #3e014caf
 _BAND = 0.35  # how far an alignment may stray, as a share of the cycle
 _ALIGNED = 8  # components of each channel that an alignment compares
 _SMOOTHING = 3.0  # beats over which the usual pace is smoothed
+_HELD_UP = 2.5  # the most that one example's time at a state counts for, as a multiple of the median
 
 
 def _laid(signals: Floats, onto: Floats, both: Bools) -> Floats:
@@ -54,7 +55,7 @@ def _matched(signals: Floats, reference: Floats, both: Bools, lens: Lens, tuning
     shares[[0, -1]] = 0, 1
     return 0.98 * shares + 0.02 * np.linspace(0, 1, states)
 
-# %% ../../nbs/modeling/25_template.ipynb #c9f5eb72
+# %% ../../nbs/modeling/25_template.ipynb #db7e6574
 _SHARED = 0.6  # the share of a state's description that comes from all the examples
 
 
@@ -86,7 +87,8 @@ def fit_template(examples: Sequence[Example], tuning: Tuning | None = None) -> T
         if other is not first:
             shares = _matched(signals[other], signals[first], other.seen & first.seen, lenses[first], tuning)
             own[other] = shares * other.duration
-    steps = gaussian_filter1d(np.diff(np.mean([own[example] for example in followed], axis=0)), _SMOOTHING)
+    paces = gaussian_filter1d(np.diff([own[example] for example in followed]), _SMOOTHING)
+    steps = np.minimum(paces, _HELD_UP * np.median(paces, axis=0)).mean(axis=0)
     usual = np.r_[0, np.cumsum(steps)] * (duration / steps.sum())
 
     tracks = []

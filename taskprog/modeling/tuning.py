@@ -9,7 +9,7 @@ __all__ = ['GESTURE', 'ASSEMBLY', 'GESTURE_SECONDS', 'ASSEMBLY_SECONDS', 'FILING
 import math
 from typing import NamedTuple
 
-# %% ../../nbs/modeling/20_tuning.ipynb #5a4a30e8
+# %% ../../nbs/modeling/20_tuning.ipynb #114a8e56
 class Tuning(NamedTuple):
     """The tracker's constants for a task of one length. Rates are for each beat; a spread is a standard deviation."""
 
@@ -42,6 +42,9 @@ class Tuning(NamedTuple):
     # The motion through the task
     tempo: float  # the log of the ratio between neighbouring tempos
     redraw: float  # the rate at which the tempo changes
+    brisk: float  # the middle tempo, in states a beat
+    adapt: float  # the power of the pace so far by which all tempos are shifted
+    hurry: float  # the power of the tempo by which velocities are expected to grow
     pause: float  # the rate at which a hesitation begins
     resume: float  # the rate at which it ends
     jump: float  # the rate of skipping ahead, and of going back
@@ -51,17 +54,20 @@ class Tuning(NamedTuple):
     # Which task it is
     chance: float  # the evidence of an untaught task, for each unit of weight
     by_noise: float  # the power by which that falls with the sensor's jitter
+    refuted: float  # the most that one beat can count against a task, for each unit of weight
     temper: float  # the share of the evidence that counts between tasks
     within: float  # the same between the examples of one task
     borrowed: float  # the share of an untaught task's forecast that comes from the taught ones
     untaught: float  # the length of an untaught task, as a share of the taught ones'
     # The forecast
     settling: float  # the share of the cycle after which the pace so far is half believed
+    doubt: float  # the log pace that is half put down to chance
     pace: float  # the power of the pace so far that is expected to last
     progress_pace: float  # the same, for progress
     blend: float  # the share of progress that comes from the time worked, and not from the phase
     spread: float  # of the time to go, as a share of it
-    pace_spread: float  # what is added to that, for each unit of log pace
+    unsettled: float  # what is added to that at the start, and falls away over the cycle
+    pace_spread: float  # what is added for each unit of log pace
     late: float  # seconds that are added to its upper side, times the root of the seconds to go
     wait: float  # seconds that a hesitation is expected to last still
 
@@ -76,10 +82,10 @@ GESTURE = Tuning(
     moved=0.473,
     distrust=12.1,
     whitening=0.00764,
-    place=0.184,
-    posture=0.103,
-    quick=0.189,
-    steady=0.07,
+    place=0.25,
+    posture=0.16,
+    quick=0.25,
+    steady=0.11,
     effort=0.171,
     floor=0.0337,
     pose_scale=1.53,
@@ -92,7 +98,10 @@ GESTURE = Tuning(
     stalled=1.37,
     astray=0.255,
     tempo=0.309,
-    redraw=0.259,
+    redraw=0.17,
+    brisk=1.04,
+    adapt=0.6,
+    hurry=1.0,
     pause=0.00491,
     resume=0.126,
     jump=0.000738,
@@ -101,18 +110,21 @@ GESTURE = Tuning(
     leave=0.203,
     chance=1.04,
     by_noise=0.108,
+    refuted=0.6,
     temper=0.233,
     within=0.0989,
     borrowed=0.153,
-    untaught=0.63,
+    untaught=0.8,
     settling=0.177,
+    doubt=0.07,
     pace=0.79,
     progress_pace=0.928,
-    blend=0.629,
-    spread=0.323,
-    pace_spread=0.912,
-    late=0.284,
-    wait=0.461,
+    blend=0.45,
+    spread=0.07,
+    unsettled=0.13,
+    pace_spread=0.5,
+    late=0.22,
+    wait=0.7,
 )
 ASSEMBLY = GESTURE._replace(
     beat=0.19,
@@ -138,6 +150,14 @@ ASSEMBLY = GESTURE._replace(
     pace=0.63,
     progress_pace=0.551,
     blend=0.981,
+    spread=0.12,
+    unsettled=0.1,
+    late=0.3,
+    brisk=1.0,
+    adapt=0.3,
+    hurry=0.4,
+    astray=0.256,
+    refuted=0.5,
 )
 
 # %% ../../nbs/modeling/20_tuning.ipynb #5d003c2a

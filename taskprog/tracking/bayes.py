@@ -5,30 +5,41 @@
 # %% auto #0
 __all__ = ['Bayes']
 
-# %% ../../nbs/tracking/35_bayes.ipynb #224e39d6
+# %% ../../nbs/tracking/35_bayes.ipynb #8d363e71
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ..modeling.signals import Filter
 from ..modeling.template import Template
+from ..modeling.track import Track
 from ..modeling.tuning import Tuning
-from ..motion.arrays import Floats
-from .belief import COLUMNS, follow, start_belief
+from ..motion.arrays import Floats, Ints
+from .belief import COLUMNS, Belief, follow, start_belief
 from .estimate import Estimate
-from .forecast import OWN, look_ahead, time_until
+from .forecast import OWN, chances_of, look_ahead, time_until
 
-# %% ../../nbs/tracking/35_bayes.ipynb #9968eb04
+# %% ../../nbs/tracking/35_bayes.ipynb #40ba9240
 _UNTAUGHT = 0.3  # the probability of an untaught task before anything is seen
+_MIRRORED = 0.1  # the odds that a task is seen mirrored
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
 
 
-def _marks(template: Template, name: str) -> list[float]:
+class _Reading(NamedTuple):
+    name: str
+    template: Template
+    tracks: tuple[Track, ...]
+    mirrored: bool
+
+
+def _marks(reading: _Reading, name: str) -> list[float]:
     """For each track the usual seconds of a milestone: where its own example has it, or else where the others do."""
+    template = reading.template
     marked = {e: template.usual_time(e, e.milestones[name]) for e in template.own if name in e.milestones}
     usual = float(np.median(list(marked.values()))) if marked else np.nan
-    return [marked.get(example, usual) for example in template.followed]
+    return [marked.get(example, usual) for example in template.followed[: len(reading.tracks)]]
 
 
 def _until(outlook: Floats, marks: Mapping[str, Floats], name: str, q: float) -> float:
@@ -40,26 +51,41 @@ def _remaining(outlook: Floats, ends: Floats, q: float) -> float:
 
 
 class Bayes:
-    """Tracks the tasks with these templates, and these milestones. `recent` names the tasks of the latest lessons."""
+    """Tracks the tasks with these templates, and these milestones. `recent` names the tasks of the latest lessons.
+
+    The tasks in `mirrored` are also looked for with each joint in the place of its entry in `twins`.
+    """
 
     def __init__(
-        self, templates: Mapping[str, Template], milestones: Sequence[str] = (), recent: Sequence[str] = ()
+        self,
+        templates: Mapping[str, Template],
+        milestones: Sequence[str] = (),
+        recent: Sequence[str] = (),
+        mirrored: Sequence[str] = (),
+        twins: Ints | None = None,
     ) -> None:
-        self._names, self._templates = list(templates), list(templates.values())
-        shares = np.array([recent.count(name) + 1.0 for name in templates])
+        readings = [_Reading(name, template, template.tracks, False) for name, template in templates.items()]
+        readings += [_Reading(name, templates[name], templates[name].tracks[:1], True) for name in mirrored]
+        self._names, self._readings, self._joints = list(templates), readings, len(readings[0].tracks[0].weight)
+        self._named = np.array([*(self._names.index(reading.name) for reading in readings), len(templates)])
+        self._twins = (3 * np.array([] if twins is None else twins, dtype=np.int64)[:, None] + np.arange(3)).ravel()
+        self._flips = np.tile([-1.0, 1.0, 1.0], self._joints)
+        shares = np.array([(recent.count(r.name) + 1) * (_MIRRORED if r.mirrored else 1.0) for r in readings])
         shares /= shares.sum()
         self._priors = np.r_[(1 - _UNTAUGHT) * shares, _UNTAUGHT]
-        self._tuning = Tuning(*(shares @ [template.tuning for template in self._templates]).tolist())
-        self._tasks = np.repeat(np.arange(len(templates)), [len(template.tracks) for template in self._templates])
-        own = [[t.usual[-1], *(getattr(t.tuning, name) for name in OWN)] for t in self._templates]
+        self._tuning = Tuning(*(shares @ [reading.template.tuning for reading in readings]).tolist())
+        self._tasks = np.repeat(np.arange(len(readings)), [len(reading.tracks) for reading in readings])
+        own = [
+            [share / len(tracks), template.usual[-1], *(getattr(template.tuning, name) for name in OWN)]
+            for share, (_, template, tracks, _) in zip(shares, readings)
+        ]
         self._own = np.array(own)[self._tasks]
-        self._ends = np.r_[self._own[:, 0], 0.0]
+        self._ends = np.r_[self._own[:, 1], 0.0]
         self._milestones = tuple(milestones)
         self._marks = {
-            name: np.array([*(mark for template in self._templates for mark in _marks(template, name)), np.nan])
+            name: np.array([*(mark for reading in readings for mark in _marks(reading, name)), np.nan])
             for name in milestones
         }
-        self._joints = len(self._templates[0].tracks[0].weight)
         # One frame now loads or compiles every kernel, so that the first real frame need not.
         self.reset()
         self.update(np.full((self._joints, 3), np.nan), 0.0)
@@ -68,11 +94,9 @@ class Bayes:
     def reset(self) -> None:
         """Begin a cycle."""
         self._reports = np.zeros((len(self._tasks), COLUMNS))
-        rows = iter(self._reports)
-        self._followers = [
-            (Filter(self._joints, t.tuning), t.tuning, [(track, start_belief(track, next(rows))) for track in t.tracks])
-            for t in self._templates
-        ]
+        self._filters = {r.name: Filter(self._joints, r.template.tuning) for r in self._readings}
+        tracks = [(reading, track) for reading in self._readings for track in reading.tracks]
+        self._beliefs = [(r, track, start_belief(track, row)) for (r, track), row in zip(tracks, self._reports)]
         self._elapsed = self._time = 0.0
 
     def update(self, pose: Floats, elapsed: float) -> Estimate:
@@ -83,13 +107,14 @@ class Bayes:
     def after(self, poses: Floats, times: Floats) -> Estimate:
         """The estimate after several further frames, at `times` since the cycle began."""
         self._time = float(times[-1])
-        for signals, tuning, beliefs in self._followers:
-            if len(beats := signals.take(poses, times)):
-                for track, belief in beliefs:
-                    follow(track, belief, beats, tuning)
-        outlook, chances, progress = look_ahead(
-            self._reports, self._tasks, self._priors, self._own, self._time, self._tuning
-        )
+        signals = {name: signals.take(poses, times) for name, signals in self._filters.items()}
+        for number, (reading, track, belief) in enumerate(self._beliefs):
+            if len(beats := signals[reading.name]):
+                beats = beats.take(self._twins, axis=2) * self._flips if reading.mirrored else beats
+                self._follow(number, track, belief, beats, reading.template.tuning)
+        chances, shares = self._chances()
+        outlook, progress = look_ahead(self._reports, self._tasks, chances, shares, self._own, self._time, self._tuning)
+        chances = np.bincount(self._named, chances)
         remaining, best = partial(_remaining, outlook, self._ends), int(chances.argmax())
         return Estimate(
             progress=progress,
@@ -102,3 +127,9 @@ class Bayes:
             milestones=self._milestones,
             _until=partial(_until, outlook, self._marks),
         )
+
+    def _follow(self, number: int, track: Track, belief: Belief, beats: Floats, tuning: Tuning) -> None:
+        follow(track, belief, beats, tuning)
+
+    def _chances(self) -> tuple[Floats, Floats]:
+        return chances_of(self._reports, self._tasks, self._priors, self._tuning)

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..errors import TaskprogError
 
-# %% ../../nbs/tracking/00_estimate.ipynb #d5a29d54
+# %% ../../nbs/tracking/00_estimate.ipynb #0efee703
 class _Probabilities(Mapping[str, float]):
     """A read-only dict that, unlike a `MappingProxyType`, can be copied and pickled."""
 
@@ -44,7 +44,8 @@ class Estimate:
 
     `probabilities` and `unknown` sum to 1. `task` is None when an unknown task is likelier than any known one.
     `seen` is False when nobody was in the frame, and the estimate has coasted. `milestones` names those of the
-    library, task by task and in the order in which they come.
+    library, task by task and in the order in which they come. A continuous tracker counts the cycles that have ended in
+    `cycle`, and sets `between` while the person is in no taught task.
     """
 
     progress: float
@@ -56,6 +57,8 @@ class Estimate:
     _quantile: Callable[[float], float] | None = field(default=None, repr=False, compare=False)
     milestones: tuple[str, ...] = field(default=(), repr=False)
     _until: Callable[[str, float], float] | None = field(default=None, repr=False, compare=False)
+    cycle: int = 0
+    between: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "probabilities", _Probabilities(self.probabilities))
@@ -92,5 +95,7 @@ class Estimate:
             "probabilities": dict(self.probabilities),
             "unknown": self.unknown,
             "seen": self.seen,
+            "cycle": self.cycle,
+            "between": self.between,
             "until": {name: self.until(name) for name in self.milestones},
         }

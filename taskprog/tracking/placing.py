@@ -50,7 +50,7 @@ def _rotation(cross: Floats, turn: Floats) -> None:
         turn[a - 2, a - 1] += 2 * outer[0, a + 1]
         turn[a - 1, a - 2] -= 2 * outer[0, a + 1]
 
-# %% ../../nbs/tracking/31_placing.ipynb #a4b394b4
+# %% ../../nbs/tracking/31_placing.ipynb #582e8490
 _UPRIGHT = 0.005  # the preference for no rotation, as a share of the task's variance
 
 
@@ -63,6 +63,11 @@ class Placing(NamedTuple):
     spreads: Floats  # (2,) and their summed squares
     turn: Floats  # (3, 3) the scaled rotation from live to example
     channels: Floats  # (5, joints * 3) the last beat's place, posture, quick and steady velocity, and effort
+
+    def forget(self, share: float) -> None:
+        """Let this share of what has been learned go."""
+        for sums in (self.counts, self.cross, self.spreads):
+            sums *= 1 - share
 
 
 def start_placing(track: Track) -> Placing:
