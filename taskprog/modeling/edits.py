@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['with_task', 'removed', 'renamed', 'merged', 'Lesson', 'threshold_of', 'costs_of', 'next_number', 'filed', 'forgotten']
 
-# %% ../../nbs/modeling/35_edits.ipynb #b8c64629
+# %% ../../nbs/modeling/35_edits.ipynb #48127e30
 import copy
 import itertools
 from collections.abc import Callable, Container, Mapping
@@ -17,9 +17,10 @@ from . import novelty, paper
 from .contents import MAX_LESSONS, Contents, Taught, checked_name
 from .example import Example
 from .milestones import kept
+from .regrouping import regrouped
 from .task import Task
 
-# %% ../../nbs/modeling/35_edits.ipynb #d08bd38b
+# %% ../../nbs/modeling/35_edits.ipynb #216997d9
 def _refiled(contents: Contents, old: str, new: str | None) -> Contents:
     """The contents with the lessons of `old` filed under `new`, or dropped."""
     lessons = (Taught(new or "", lesson.key) if lesson.task == old else lesson for lesson in contents.lessons)
@@ -54,11 +55,12 @@ def merged(contents: Contents, keep: str, other: str) -> Contents:
         raise TaskprogError(f"Cannot merge {keep!r} with itself. Choose two different tasks.")
     # The other's examples go in as the older ones, so that they are the first to be displaced.
     examples = kept(task.examples[:1] + part.examples + task.examples[1:])
-    contents = with_task(contents, keep, replace(task, examples=examples, count=task.count + part.count))
+    contents = with_task(contents, keep, replace(task, examples=examples, count=task.count + part.count, _named=True))
     return removed(_refiled(contents, other, keep), other)
 
-# %% ../../nbs/modeling/35_edits.ipynb #85e6313f
-_ESTABLISHED = 4  # cycles after which a task may absorb a duplicate
+# %% ../../nbs/modeling/35_edits.ipynb #5c25f23f
+_NEIGHBOURS = 4  # the most tasks that are regrouped with one cycle
+_NEAR = 2.0  # thresholds within which they lie
 
 
 @dataclass(frozen=True)
@@ -87,16 +89,26 @@ def next_number(last: int, names: Container[str]) -> int:
     return next(number for number in itertools.count(last + 1) if f"task {number}" not in names)
 
 
-def _absorbing(contents: Contents, task: Task, costs: Mapping[str, float]) -> Contents:
-    """Merge into `task` the nearest unnamed, smaller task that it would now accept."""
-    if contents.method == "bayes" and task.count >= _ESTABLISHED:
-        threshold = threshold_of(contents)
-        for other in sorted(contents.tasks, key=lambda known: costs[known.name]):
-            if other._named or other.count >= task.count or costs[other.name] > 2 * threshold:
-                continue
-            if novelty.task_cost(task.examples, other.examples[0]) <= threshold:
-                return merged(contents, task.name, other.name)
-    return contents
+def _regrouping(contents: Contents, newcomer: Task, costs: Mapping[str, float]) -> tuple[Contents, str]:
+    """The contents with `newcomer` and its unnamed neighbours regrouped, and the task that its example went to."""
+    threshold = threshold_of(contents)
+    near = [task for task in contents.tasks if not task._named and costs[task.name] < _NEAR * threshold]
+    near = sorted(near, key=lambda task: costs[task.name])[:_NEIGHBOURS]
+    tasks, created = dict(contents.by_name), contents.created
+    homes: dict[str, str] = {}  # by an example's key
+    for task in regrouped(near, newcomer, threshold):
+        if not task.name:
+            task = replace(task, name=f"task {(created := next_number(created, tasks))}")
+        tasks[task.name] = task
+        homes |= {example.key: task.name for example in task.examples}
+    name = homes[newcomer.examples[0].key]
+    heirs = {task.name: homes.get(task.examples[0].key, name) for task in near}
+    lessons = (
+        Taught(homes.get(lesson.key, heirs[lesson.task]), lesson.key) if lesson.task in heirs else lesson
+        for lesson in contents.lessons
+    )
+    left = tuple(task for task in tasks.values() if heirs.get(task.name, task.name) == task.name)
+    return replace(contents, tasks=left, lessons=tuple(lessons), created=created), name
 
 
 def filed(contents: Contents, example: Example, name: str | None) -> tuple[Contents, Lesson]:
@@ -104,14 +116,16 @@ def filed(contents: Contents, example: Example, name: str | None) -> tuple[Conte
     costs, named = costs_of(contents, example), name is not None
     if name is None and costs and min(costs.values()) <= threshold_of(contents):
         name = min(costs, key=costs.__getitem__)
-    if name is None:
-        contents = replace(contents, created=next_number(contents.created, costs))
-        name = f"task {contents.created}"
-    if name in costs:
+    if not named and contents.method == "bayes" and not (name and contents.task(name)._named):
+        contents, name = _regrouping(contents, Task("", (example,), 1, False, contents.settings), costs)
+    elif name in costs:
         old = contents.task(name)
         task = replace(old, examples=kept((*old.examples, example)), count=old.count + 1, _named=old._named or named)
-        contents = _absorbing(with_task(contents, name, task), task, costs)
+        contents = with_task(contents, name, task)
     else:
+        if name is None:
+            contents = replace(contents, created=next_number(contents.created, costs))
+            name = f"task {contents.created}"
         contents = replace(contents, tasks=(*contents.tasks, Task(name, (example,), 1, named, contents.settings)))
     lessons = (*contents.lessons, Taught(name, example.key))[-MAX_LESSONS:]
     cost = costs.get(name, min(costs.values(), default=0.0))

@@ -59,7 +59,7 @@ class Example:
         motion = np.nan_to_num(self.positions).astype("<f4").tobytes() + f"{self.duration:.3f}".encode()
         return hashlib.blake2b(motion, digest_size=8).hexdigest()
 
-# %% ../../nbs/modeling/00_example.ipynb #72f4c619
+# %% ../../nbs/modeling/00_example.ipynb #655a7032
 def are_joints(names: Sequence[object]) -> bool:
     """Whether these are names, and each of another joint."""
     return len({canonical(name) for name in names if isinstance(name, str) and name.strip()}) == len(names)
@@ -69,7 +69,7 @@ def match_joints(given: Sequence[str], wanted: Sequence[str]) -> Ints:
     """For each wanted joint its index in `given`, or -1."""
     index = {canonical(name): i for i, name in enumerate(given)}
     found = np.array([index.get(canonical(name), -1) for name in wanted], dtype=np.int64)
-    needed = max(2, (len(wanted) + 1) // 2)
+    needed = max(2, -(-2 * len(wanted) // 5))
     if (found >= 0).sum() < needed:
         absent = [name for name, i in zip(wanted, found) if i < 0]
         raise TaskprogError(

@@ -171,7 +171,7 @@ def tuned(seconds: float, gesture: Tuning = GESTURE, assembly: Tuning = ASSEMBLY
     between = Tuning(*(short * (long / short) ** min(max(share, 0), 1) for short, long in zip(gesture, assembly)))
     return between._replace(beat=gesture.beat * (assembly.beat / gesture.beat) ** share)
 
-# %% ../../nbs/modeling/20_tuning.ipynb #e99548f6
+# %% ../../nbs/modeling/20_tuning.ipynb #2895ccc0
 class Filing(NamedTuple):
     """The constants of the cost between two cycles."""
 
@@ -183,7 +183,7 @@ class Filing(NamedTuple):
 
 
 FILING = Filing(
-    posture=0.397,
+    posture=0.2,
     allowance=1.7,
     by_noise=0.311,
     by_length=0.917,

@@ -103,13 +103,13 @@ def _weigh(track: Track, mass: Floats, channels: Floats, tuning: Tuning, visible
             after += mass[k, i]
     return active * max(math.log(after / before) - visible * weight * track.chance, -weight * tuning.refuted)
 
-# %% ../../nbs/tracking/33_belief.ipynb #9ec8e576
+# %% ../../nbs/tracking/33_belief.ipynb #e392c0e8
 _COAST = 1.0  # seconds out of view for which the work is taken to go on
 _WAITING = 0.7  # the share of the mass that waits after that
 _NOTICE = 3.0  # idle beats after which a pause counts half as a hesitation
 _BEATS, _ABSENT, _IDLE_GOING, _IDLE_PAUSED, _PAUSED_SHARE, _STATE = range(6)  # the counts
-FOLD = 6  # the share of the states that a report puts after the end; or if negative, before the start
-UNTIMED = 7  # 1 while the start is not known, so that the time worked is taken from the states
+FOLD = 6  # the share of the states, from the first, that a report puts at the end
+UNTIMED = 7  # while the start is not known, the time worked is taken from the states, up to so many beats
 
 
 class Belief(NamedTuple):
@@ -155,7 +155,7 @@ def _quantiles(track: Track, belief: Belief) -> None:
             here += mass[k, i % states]
         while found < QUANTILES and below + here >= (found + 0.5) / QUANTILES:
             offset = ((found + 0.5) / QUANTILES - below) / here - 0.5
-            at, beside = min(max(i, 0), states - 1), min(max(i + 1 if offset > 0 else i - 1, 0), states - 1)
+            at, beside = min(i, states - 1), min(max(i + 1 if offset > 0 else i - 1, 0), states - 1)
             report[found] = track.usual[at] + abs(offset) * (track.usual[beside] - track.usual[at])
             if found == QUANTILES // 2:
                 counts[_STATE] = i % states
@@ -168,7 +168,8 @@ def _report(track: Track, belief: Belief, tuning: Tuning, paused: float, still: 
     _, _, counts, report = belief
     _quantiles(track, belief)
     if counts[UNTIMED]:
-        counts[_BEATS], counts[_IDLE_GOING], counts[_IDLE_PAUSED] = report[QUANTILES // 2] / tuning.beat, 0.0, 0.0
+        counts[_BEATS] = min(report[QUANTILES // 2] / tuning.beat, counts[UNTIMED])
+        counts[_IDLE_GOING] = counts[_IDLE_PAUSED] = 0.0
     was, gap = counts[_PAUSED_SHARE], counts[_IDLE_PAUSED] - counts[_IDLE_GOING]
     resumed, stopped = was * tuning.resume, (1 - was) * tuning.pause
     counts[_IDLE_GOING] += gap * resumed / (resumed + 1 - was)

@@ -19,7 +19,11 @@ from .belief import EVIDENCE, FOLD, QUANTILES, UNTIMED, Belief, follow
 from .estimate import Estimate
 from .moves import PAUSED, TEMPOS
 
-# %% ../../nbs/tracking/36_continuous.ipynb #aad0735e
+# %% ../../nbs/tracking/36_continuous.ipynb #fdcffd1e
+_SHARP = 0.3  # the power of the share of evidence that counts between tasks; there is no known start to lean on
+_CHANCE = 0.5  # what is left of the evidence of an untaught task, for the same reason
+_FORGET = 5.0  # how fast a track's placing fades, for each share of its mass that comes from elsewhere
+_ENDED = 0.05  # the weight that must have left by an end, or the cycle was given up
 _AT_START = 0.5  # the probability that the first frame is a cycle's first
 _WAITS = 0.5  # the share of the mass that waits before a cycle
 _ENDS = 0.5  # the share of the mass in a last state that leaves in a beat
@@ -41,7 +45,7 @@ class Continuous(Bayes):
         self._weights = np.r_[(1 - self._priors[-1]) * self._own[:, 0], self._priors[-1]]
         self._shares, self._coming = self._weights.copy(), np.zeros(len(self._weights))
         self._parts = np.zeros((len(self._beliefs), 3))  # each track's mass: waiting, in the first part, in the last
-        self._count, self._ended, self._fold, self._timed = 0, 0.0, 0.0, False
+        self._count, self._ended, self._ending = 0, 0.0, False
         for _, _, belief in self._beliefs:
             belief.mass[:, 0] = _AT_START / (TEMPOS + 1)
             belief.mass[:TEMPOS] += (1 - _AT_START) / belief.mass[:TEMPOS].size
@@ -50,7 +54,7 @@ class Continuous(Bayes):
         """The estimate after one further frame."""
         estimate = super().after(poses, times)
         waiting = self._weights[:-1] @ self._parts[:, 0] + self._weights[-1]
-        return replace(estimate, cycle=self._count, between=bool(waiting > 0.5 and self._fold <= 0))
+        return replace(estimate, cycle=self._count, between=bool(waiting > 0.5 and not self._ending))
 
     def _follow(self, number: int, track: Track, belief: Belief, beats: Floats, tuning: Tuning) -> None:
         mass, counts, report, weights = belief.mass, belief.counts, belief.report, self._weights
@@ -61,13 +65,14 @@ class Continuous(Bayes):
         mass[:TEMPOS] += share * _ANYWHERE / mass[:TEMPOS].size
         mass[:TEMPOS, 0] += share * (1 - _ANYWHERE) * (1 - _WAITS) / TEMPOS
         mass[PAUSED, 0] += share * (1 - _ANYWHERE) * _WAITS
-        belief.placing.forget(share * (1 - weights[number]))
+        belief.placing.forget(min(_FORGET * share * (1 - weights[number]), 1))
 
-        unsure = not self._timed or weights[number] < _LOST * self._shares[number]
-        counts[FOLD], counts[UNTIMED] = self._fold, unsure or report[QUANTILES // 2] < tuning.beat
-        report[EVIDENCE] = 0
-        follow(track, belief, beats, tuning._replace(leave=0.0, leash=0.0))
-        weights[number] *= math.exp(min(self._tuning.temper * report[EVIDENCE], 30))
+        unsure = not self._count or weights[number] < _LOST * self._shares[number]
+        counts[UNTIMED] = math.inf if unsure else report[QUANTILES // 2] < tuning.beat
+        counts[FOLD], report[EVIDENCE] = _EARLY * self._ending, 0.0
+        tuning = tuning._replace(leave=0.0, leash=0.0 if unsure else tuning.leash)
+        follow(track._replace(chance=_CHANCE * track.chance), belief, beats, tuning)
+        weights[number] *= math.exp(min(self._tuning.temper**_SHARP * report[EVIDENCE], 30))
 
         left = _ENDS * mass[:, -1].sum()
         mass[:, -1] *= 1 - _ENDS
@@ -88,14 +93,15 @@ class Continuous(Bayes):
         return np.r_[chances, self._weights[-1]] / self._weights.sum(), self._weights[:-1] / chances[self._tasks]
 
     def _go_round(self) -> None:
-        _, early, late = self._weights[:-1] @ self._parts
-        under_way = self._weights[:-1].sum() - early
-        self._timed = self._count > 0
-        if self._fold <= 0 and (under_way > 0.5 if self._fold else late > _SURE):
-            self._fold, self._ended = 0.0 if self._fold else _EARLY, 0.0
-        elif self._fold > 0 and under_way < 0.5:
-            self._count += self._ended > 0.25  # or else it was given up, or was another task after all
-            self._fold, self._timed = _LATE - 1, False
-            self._reports[:, : QUANTILES + 1] = 0
-            for _, _, belief in self._beliefs:
-                belief.counts[UNTIMED] = 1
+        _, early, late = self._weights[:-1] @ self._parts / self._weights[:-1].sum()
+        if not self._ending:
+            self._ending, self._ended = bool(late > _SURE), 0.0
+        elif early > 0.5:
+            self._ending = False
+            if self._ended > _ENDED:
+                self._count += 1
+                self._weights[:-1] *= self._parts[:, 1] + 1e-9
+                self._reports[:], self._parts[:, 1:] = 0, (1, 0)
+                for _, _, belief in self._beliefs:
+                    belief.mass[:, int(_EARLY * belief.mass.shape[1]) :] = 0
+                    belief.mass[PAUSED, 0] += 1e-9
