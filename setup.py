@@ -35,6 +35,6 @@ setup(
     extras_require={name: lines(value) for name, value in ini["extras"].items() if name not in meta},
     entry_points={"console_scripts": lines(meta["console_scripts"])},
     packages=find_namespace_packages(include=["taskprog", "taskprog.*"], exclude=["*.__pycache__"]),
-    package_data={"": ["*.pyi", "py.typed", "*.js", "*.css"]},
+    package_data={"": ["*.pyi", "py.typed", "*.js", "*.css", "*.urdf"]},
     cmdclass={"build_py": BuildWithGuides},
 )

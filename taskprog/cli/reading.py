@@ -5,9 +5,7 @@
 # %% auto #0
 __all__ = ['Reader', 'reads_recordings', 'info', 'convert']
 
-# %% ../../nbs/cli/01_reading.ipynb #c516bf23
-import functools
-import inspect
+# %% ../../nbs/cli/01_reading.ipynb #cbad819c
 import json
 import os
 import zipfile
@@ -20,13 +18,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .common import AsJson
+from .common import AsJson, PoseModel, with_options
 from ..errors import TaskprogError
 
 if TYPE_CHECKING:
     from taskprog.motion.recording import Recording
 
-# %% ../../nbs/cli/01_reading.ipynb #e586de2d
+# %% ../../nbs/cli/01_reading.ipynb #203e5fb4
 _OPTIONS = {
     "units": Annotated[str | None, typer.Option(metavar="UNIT", help="Lengths: m, cm, mm, in, or metres per unit.")],
     "time_unit": Annotated[str | None, typer.Option(metavar="UNIT", help="Times: s, ms, us, ns, ticks or days.")],
@@ -35,6 +33,7 @@ _OPTIONS = {
     "body": Annotated[str | None, typer.Option(metavar="ID", help="Which body to read, if the file holds several.")],
     "marks": Annotated[Path | None, typer.Option(metavar="FILE", help="A list of the cycles and milestones, by time.")],
     "marks_column": Annotated[str | None, typer.Option(metavar="NAME", help="The column that marks the cycles.")],
+    "pose_model": PoseModel,
 }
 
 
@@ -61,18 +60,7 @@ class Reader:
 
 def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the reading options in place of its keyword-only parameter `read`."""
-
-    @functools.wraps(command)
-    def with_options(*arguments: Any, **named: Any) -> None:
-        read = Reader({name: named.pop(name, None) for name in _OPTIONS})
-        command(*arguments, read=read, **named)
-
-    parameters = [p for p in inspect.signature(command, eval_str=True).parameters.values() if p.name != "read"]
-    for name, annotation in _OPTIONS.items():
-        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
-    vars(with_options)["__signature__"] = inspect.Signature(parameters)
-    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_options
+    return with_options(command, "read", _OPTIONS, Reader)
 
 # %% ../../nbs/cli/01_reading.ipynb #bd29503b
 def _facts(path: Path, recording: "Recording", notes: dict[str, str]) -> dict[str, Any]:

@@ -7,3 +7,5 @@ from .protocol import evaluate as evaluate
 from .results import Evaluation as Evaluation
 from .study import StudyRow as StudyRow
 from .study import simulate_study as simulate_study
+from .shift import ShiftReport as ShiftReport
+from .shift import report_shift as report_shift

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Forecaster']
 
-# %% ../../nbs/live/12_forecaster.ipynb #f875dad1
+# %% ../../nbs/live/12_forecaster.ipynb #24c54781
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,10 +16,10 @@ from .learner import Ending, Learner, Outcome, warm_up
 from ..modeling.library import TaskLibrary
 from ..sensors import Clock, Frame, SimulatedClock, Source, SourceState
 from ..sensors.presence import Presence
-from ..tracking.estimate import Estimate
+from ..tracking.estimate import Estimate, aged
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/12_forecaster.ipynb #4633b47d
+# %% ../../nbs/live/12_forecaster.ipynb #6eecc5e8
 _LONGEST = 600.0  # seconds in a cycle
 _PERIOD = 0.03  # seconds between frames, until there are two to tell by
 _CATCH_UP = 8  # frames that the tracker takes with each new one
@@ -38,12 +38,13 @@ class Forecaster:
         *,
         method: str | None = None,
         learning: bool = True,
+        continuous: bool = False,
         on_frame: Callable[[Frame, Estimate | None], object] | None = None,
         on_cycle: Callable[[Outcome], object] | None = None,
     ) -> None:
         self.source, self.library = source, TaskLibrary() if library is None else library
         self.learning, self.on_frame, self.on_cycle = learning, on_frame, on_cycle
-        self.tracker = Tracker(self.library, method=method, joints=source.joints)
+        self.tracker = Tracker(self.library, method=method, joints=source.joints, continuous=continuous)
         self.learner = Learner(self.library, source, method)
         self.presence = Presence(source, self.library.joints)
         self.pose = self._nobody = np.full((len(source.joints), 3), np.nan)
@@ -136,6 +137,11 @@ class Forecaster:
         if isinstance(self.source.clock, SimulatedClock):
             self.learner.wait()
 
+    def cut(self, since: float) -> list[Frame]:
+        """The frames that are held. Those before the time `since` are then let go, and tracking goes on."""
+        frames, self._frames = self._frames, [frame for frame in self._frames if frame.time >= since]
+        return frames
+
     def retrack(self) -> None:
         """Go over the cycle so far again, with the library as it is now."""
         self.tracker.reset()
@@ -156,4 +162,4 @@ class Forecaster:
             oldest = self._backlog.popleft()
             estimate = self.tracker.update(oldest.pose, oldest.time)
         if not self._backlog:
-            self.estimate = estimate
+            self.estimate = aged(estimate, self.source.delay)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CUT_OFF', 'Ending', 'Outcome', 'warm_up', 'Learner']
 
-# %% ../../nbs/live/11_learner.ipynb #303aec66
+# %% ../../nbs/live/11_learner.ipynb #0d4ac52f
 from collections import deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -15,15 +15,18 @@ import numpy as np
 
 from ..errors import TaskprogError
 from .idle import work_ends
+from ..modeling.cycles import find_cycles
+from ..modeling.discovery import discover
 from ..modeling.library import Lesson, TaskLibrary
 from ..motion.recording import Recording
 from ..sensors import Frame, Source
 from ..sensors.bodies import changes_body
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/11_learner.ipynb #42a07617
+# %% ../../nbs/live/11_learner.ipynb #09cfac79
 _BACKLOG = 3  # cycles that may wait to be learned
 _FINISHED = 0.8  # the progress from which a cycle that a button ended counts as whole
+_REPEATS = 3  # of untaught work, before it is taken for a task
 _KNOWN = 0.5  # the probability of an unknown task below which the cycle is part of a known one
 
 CUT_OFF = "The next object was asked for in the middle of the task."
@@ -78,6 +81,12 @@ class Learner:
         learn = learn and len(self._pending) < _BACKLOG
         self._pending.append(self._thread.submit(self._digest, frames, ending, learn))
 
+    def search(self, frames: Sequence[Frame], number: int, like: str | None) -> None:
+        """Have the last cycle of the task `like` in these frames learned; or with None, whatever repeats in them."""
+        self._thread = self._thread or ThreadPoolExecutor(1, "taskprog-learner")
+        if len(self._pending) < _BACKLOG:
+            self._pending.append(self._thread.submit(self._harvest, frames, number, like))
+
     def collect(self) -> Outcome | None:
         """The next outcome, if it has come in."""
         return self._pending.popleft().result() if self._pending and self._pending[0].done() else None
@@ -105,6 +114,23 @@ class Learner:
         if lesson:
             warm_up(self._library, self._method)
         return Outcome(ending.number, work, lesson, waited=ending.waited)
+
+    def _harvest(self, frames: Sequence[Frame], number: int, like: str | None) -> Outcome:
+        stretch = Recording([frame.pose for frame in frames], [frame.time for frame in frames], self._source.joints)
+        outcome, task = Outcome(number, None), self._library.tasks.get(like or "")
+        try:
+            if task:
+                first = Recording(task.examples[0].positions, task.examples[0].times, self._library.joints)
+                spans = find_cycles(stretch, first)[-1:].tolist()
+            else:
+                spans = sorted(span for kind in discover(stretch) if len(kind) >= _REPEATS for span in kind.tolist())
+            for work in (stretch.cut(*span) for span in spans):
+                if not changes_body(work, located=self._source.located):
+                    outcome = Outcome(number, work, self._library.learn(work))
+        except TaskprogError as error:
+            return Outcome(number, outcome.work, outcome.lesson, f"A cycle was not learned. {error}")
+        warm_up(self._library, self._method)
+        return outcome
 
     def _work_in(self, cycle: Recording, ending: Ending) -> Recording:
         """The part of `cycle` that is one whole task, or an error that says why there is none."""

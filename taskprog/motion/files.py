@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Reader', 'SUFFIXES', 'read_with_notes', 'read_recording']
 
-# %% ../../nbs/motion/30_files.ipynb #3e15c5c8
+# %% ../../nbs/motion/30_files.ipynb #98eafb00
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -31,8 +31,10 @@ from .tables.columns import is_header
 from .tables.general import general_table, read_table
 from .tables.marks import with_marks
 from .tables.workbooks import as_csv
+from .video.feeds import VIDEO_SUFFIXES
+from .video.reader import read_video
 
-# %% ../../nbs/motion/30_files.ipynb #34b337ac
+# %% ../../nbs/motion/30_files.ipynb #a90ede8a
 _MAKERS = (trc_table, vicon_table, motive_table, qualisys_table, caliscope_table, mediapipe_table)
 
 
@@ -53,6 +55,7 @@ _FOREIGN: dict[str, Reader] = {
     ".json": read_azure,
     ".c3d": read_c3d,
     ".bvh": read_bvh,
+    **dict.fromkeys(VIDEO_SUFFIXES, read_video),
 }
 SUFFIXES = (*_OWN, *_FOREIGN)  # the endings that `read_recording` opens, in lower case
 
@@ -89,11 +92,12 @@ def read_recording(
     body: str | int | None = None,
     marks: Marks | None = None,
     marks_column: str | None = None,
+    pose_model: str | os.PathLike[str] | None = None,
 ) -> Recording:
     """Read a recording in seconds and metres, with y up.
 
     The file is a `.npz`, a table (`.csv`, `.tsv`, `.txt`, `.xlsx`), a `.trc`, `.c3d` or `.bvh` file, an Azure Kinect's
-    `.json`, or a live run's `.jsonl` log.
+    `.json`, a live run's `.jsonl` log, or with the `camera` extra a video.
     An option is needed only where the file leaves something open, and the error then names it.
 
     Args:
@@ -101,9 +105,10 @@ def read_recording(
         time_unit: The time column's unit: "s", "ms", "us", "ns", "ticks" (100 ns) or "days".
         rate: Frames a second, used in place of the file's own times.
         up: The file's upward axis: "x", "y", "z", "-x", "-y" or "-z".
-        body: Which body to read. Several ids of one person are joined by commas.
+        body: Which body to read. Several ids of one person are joined by commas. In a video, "left" or "right".
         marks: The cycles, in seconds: a file, (start, stop) pairs, or the times between cycles. A file may
             list milestones too, or only those.
         marks_column: The table's column that marks the cycles, if it is not called "cycle".
+        pose_model: For a video, MediaPipe's model file. By default it is TASKPROG_POSE_MODEL, or is fetched once.
     """
-    return read_with_notes(path, Options(units, time_unit, rate, up, body, marks, marks_column))[0]
+    return read_with_notes(path, Options(units, time_unit, rate, up, body, marks, marks_column, pose_model))[0]

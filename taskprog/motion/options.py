@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
 
-# %% ../../nbs/motion/07_options.ipynb #17fb9a2c
+# %% ../../nbs/motion/07_options.ipynb #0d9beba0
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}  # metres in each length unit
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ticks": 1e-7, "ns": 1e-9, "days": 86400.0}  # seconds in each unit
 AXES = ("x", "y", "z", "-x", "-y", "-z")  # the directions that may be up
@@ -67,6 +67,7 @@ class Options:
     body: str | int | None = None
     marks: Marks | None = None
     marks_column: str | None = None
+    pose_model: str | os.PathLike[str] | None = None
     scale: float | None = field(init=False)
 
     def __post_init__(self) -> None:

@@ -21,3 +21,4 @@ from .route import STAGING as STAGING
 from .route import Waypoint as Waypoint
 from .state import ArmState as ArmState
 from .state import StopCause as StopCause
+from .urdf import EXAMPLE_URDF as EXAMPLE_URDF

@@ -6,3 +6,4 @@ from .replay import Replay as Replay
 from .source import Frame as Frame
 from .source import Source as Source
 from .source import SourceState as SourceState
+from .camera import Camera as Camera

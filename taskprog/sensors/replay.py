@@ -15,7 +15,7 @@ from ..errors import TaskprogError
 from ..motion.recording import Recording
 from .source import Frame, Source
 
-# %% ../../nbs/sensors/03_replay.ipynb #296c9a2e
+# %% ../../nbs/sensors/03_replay.ipynb #9d0c36c8
 class Replay(Source):
     """Plays `recording` at the pace of the clock it is opened with, and starts again at its end if `loop`.
 
@@ -29,7 +29,9 @@ class Replay(Source):
         if len(recording) < 2:
             raise TaskprogError(f"The recording has {len(recording)} frames; a replay needs at least 2.")
         if wait and not len(recording.spans):
-            raise TaskprogError("The recording has no marked cycles to wait after. Mark them, or use wait=False.")
+            raise TaskprogError(
+                "The recording has no marked cycles to wait after. Mark them, or find them with find_cycles."
+            )
         super().__init__(recording.joints)
         self.recording, self.wait, self.loop = recording, wait, loop
         self._spans: list[list[int]] = recording.spans.tolist() if wait else [[0, len(recording)]]

@@ -47,17 +47,20 @@ class Frame:
         """Whether anybody is in the frame."""
         return not (math.isnan(self.pose.item(0)) and np.isnan(self.pose).all())
 
-# %% ../../nbs/sensors/02_source.ipynb #34569a5b
+# %% ../../nbs/sensors/02_source.ipynb #d046ec8e
 class Source(ABC):
     """Skeleton frames of one person, with the named `joints`. `with source:` opens it in real time.
 
     A subclass sets `live` False if nobody is really there, as in a video file; `located` False if its poses do not say
-    where the person is in the room; and `rate` to its frames a second, if it knows.
+    where the person is in the room; and `rate` to its frames a second, if it knows. `delay` is the seconds by which its
+    frames lag the room, and `picture` the latest as a JPEG, if it has one.
     """
 
     live: bool = True
     located: bool = True
     rate: float | None = None
+    delay: float = 0.0
+    picture: bytes | None = None
     _hardware: str | None = None  # names the device, where several objects can stand for the same one
     _last_claim: Claim | None = None
     _last_stamp = -math.inf  # the newest frame's time as `_poll` gave it

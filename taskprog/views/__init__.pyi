@@ -9,3 +9,4 @@ from .player import Player as Player
 from .preview import PathPreview as PathPreview
 from .recorder import Recorder as Recorder
 from .study_plots import plot_waiting as plot_waiting
+from .shift_plot import plot_shift as plot_shift
