@@ -33,13 +33,13 @@ from taskprog.tracking.bayes import Bayes
 LONG = 10  # seconds from which a set's cycles count as long
 # For each protocol and condition: trials in a step, their weight, a typical error in points, and the coverage wanted.
 PLAN = {
-    ("short", "same"): (18, 1.4, 3.0, 0.74),
-    ("short", "other"): (18, 1.4, 6.0, 0.73),
-    ("short", "pace"): (22, 2.2, 3.6, 0.73),
-    ("short", "pause"): (16, 1.2, 4.2, 0.71),
-    ("short", "unknown"): (10, 0.7, 8.4, 0.73),
-    ("long", "same"): (14, 1.6, 4.2, 0.78),
-    ("long", "few"): (2, 0.7, 4.0, 0.78),
+    ("short", "same"): (20, 2.4, 3.0, 0.74),
+    ("short", "other"): (14, 1.4, 6.0, 0.73),
+    ("short", "pace"): (18, 1.7, 3.6, 0.73),
+    ("short", "pause"): (16, 2.0, 4.2, 0.7),
+    ("short", "unknown"): (6, 0.5, 8.4, 0.73),
+    ("long", "same"): (12, 1.6, 4.2, 0.78),
+    ("long", "few"): (4, 1.0, 4.0, 0.78),
     ("long", "other"): (2, 0.3, 8.8, 0.0),
     ("long", "unknown"): (2, 0.2, 30.0, 0.0),
     ("synthetic", "same"): (3, 0.25, 8.0, 0.0),
@@ -130,7 +130,7 @@ def loss(key, number, index, logs):
             until = np.array([estimates[i].until(name) if name else estimates[i].remaining for i in near])
             late, miss = times[near][until <= LEAD].min(initial=moment) + LEAD - moment, until + times[near] - moment
             close = np.mean(1 / (1 + (miss[times[near] > moment - 2 * LEAD] / ON_TIME) ** 2))
-            arrivals.append(3 * expit(-(late + TOO_EARLY) / ON_TIME) - 1.1 * (close + 1 / (1 + (late / ON_TIME) ** 4)))
+            arrivals.append(5 * expit(-(late + TOO_EARLY) / ON_TIME) - 1.8 * (close + 1 / (1 + (late / ON_TIME) ** 4)))
         total += np.mean(arrivals)
     else:
         total += 1.5 * np.abs([e.remaining for e in estimates] - left)[left < test.duration / 3].mean() / test.duration
@@ -190,11 +190,13 @@ def fit_filing():
                     cases.append((0.3 * weight, True, taught, make_example(shuffled(test))))
 
     def mistakes(logs):
-        filing = Filing(*np.exp(logs))
+        filing = Filing(FILING.posture, *np.exp(logs))
         costs = np.log([min(novelty.cost(a, b, filing) for a in taught) for _, _, taught, b in cases])
         return sum(weight * expit(8 * (-cost if new else cost)) for (weight, new, _, _), cost in zip(cases, costs))
 
-    return Filing(*np.exp(minimize(mistakes, np.log(FILING), method="Nelder-Mead", options={"maxfev": 250}).x))
+    # The weight of posture stays: it was chosen for regrouping, which single pairs do not show.
+    best = minimize(mistakes, np.log(FILING[1:]), method="Nelder-Mead", options={"maxfev": 250})
+    return Filing(FILING.posture, *np.exp(best.x))
 
 
 def show(title, constants, names):

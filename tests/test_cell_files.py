@@ -75,7 +75,7 @@ def test_a_log_of_version_1_opens():
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version":1', '"version":2', "newer"),
+        ('"version":1', '"version":99', "newer"),
         ("taskprog-log", "diary", "not a cell's log"),
         ('"type":"handover","number":1,"started":', '"type":"handover","number":1,"begun":', "damaged at line"),
         ('"arrived":', '"arrived":NaN,"was":', "arrived.*finite"),

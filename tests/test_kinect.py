@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from taskprog import TaskprogError
 from taskprog.cli.main import app
-from taskprog.live.checkup import check_kinect
+from taskprog.live.checkup import check_source
 from taskprog.sensors import Kinect, SimulatedClock
 
 WORKER = 2**63 + 1  # and WORKER + 1 is the same float
@@ -188,7 +188,7 @@ def test_what_is_missing_is_named(monkeypatch):
     with pytest.raises(TaskprogError, match=r"SDK 2\.0"):
         Kinect("pykinect2").open()
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    assert "pip install kinect-next" in check_kinect().detail
+    assert "pip install kinect-next" in check_source("Kinect", Kinect()).detail
 
 
 @pytest.fixture

@@ -5,35 +5,32 @@
 # %% auto #0
 __all__ = ['record', 'run']
 
-# %% ../../nbs/cli/30_cell.ipynb #3ba8e00b
+# %% ../../nbs/cli/30_cell.ipynb #547c5cf0
 import json
 import math
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import AsJson
+from .arm import NamedArm, uses_arm
+from .common import AsJson, tell
+from .library import Keeper, marked
 from .reading import Reader, reads_recordings
+from .sensor import Sensor, uses_sensor
 from .study import HEADING, handover_facts, handover_line, summary
 from ..errors import TaskprogError
 
 if TYPE_CHECKING:
     from taskprog.live import Cell, Handover
 
-# %% ../../nbs/cli/30_cell.ipynb #764c3a26
+# %% ../../nbs/cli/30_cell.ipynb #e7a3c75e
 _Seconds = Annotated[float | None, typer.Option(help="End after this many seconds.")]
 _Replay = Annotated[Path | None, typer.Option(metavar="RECORDING", help="Play this recording in place of a sensor.")]
-
-
-def _tell(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
 
 
 def _on_enter(press: Callable[[], None]) -> None:
@@ -45,7 +42,8 @@ def _on_enter(press: Callable[[], None]) -> None:
 
     threading.Thread(target=listen, name="taskprog-keys", daemon=True).start()
 
-# %% ../../nbs/cli/30_cell.ipynb #c68b5b6f
+# %% ../../nbs/cli/30_cell.ipynb #031c6443
+@uses_sensor
 @reads_recordings
 def record(
     output: Annotated[Path, typer.Argument(metavar="OUTPUT", help="The .npz or .csv file to write.")],
@@ -54,41 +52,34 @@ def record(
     setup: Annotated[Path | None, typer.Option(metavar="FILE", help="Mark cycles by this set-up's ready pose.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace OUTPUT if it exists.")] = False,
     *,
+    sensor: Sensor,
     read: Reader,
 ) -> None:
-    """Record from the Kinect. Enter begins and ends a cycle; Ctrl-C saves."""
+    """Record from a sensor, by default the Kinect. Enter begins and ends a cycle; Ctrl-C saves."""
     from taskprog.live import Setup
     from taskprog.live.take import record_take
     from taskprog.robot import ReadyPose
-    from taskprog.sensors import Kinect, Replay
+    from taskprog.sensors import Replay
 
+    if sensor and replay:
+        raise TaskprogError(f"{sensor.option} and --replay both name the source. Give one of them.")
     if output.exists() and not force:
         raise TaskprogError(f"{output} exists. Choose another name, or add --force to replace it.")
     poses = [trigger for trigger in Setup.load(setup).triggers if isinstance(trigger, ReadyPose)] if setup else [None]
     if not poses:
         raise TaskprogError(f"{setup} has no [ready_pose]. Add one, or mark the cycles with Enter.")
     key, limit = threading.Event(), math.inf if seconds is None else seconds
-    with Replay(read(replay)) if replay else Kinect() as source:
+    with Replay(read(replay)) if replay else sensor.source() as source:
         _on_enter(key.set)
-        _tell("Press Enter to begin and to end each cycle, and Ctrl-C to save.")
-        take = record_take(source, output, seconds=limit, key=key, ready_pose=poses[0], tell=_tell)
+        tell("Press Enter to begin and to end each cycle, and Ctrl-C to save.")
+        take = record_take(source, output, seconds=limit, key=key, ready_pose=poses[0], tell=tell)
     print(f"Saved {output}: {len(take)} frames over {take.duration:.1f} s, with {len(take.spans)} cycles marked.")
 
-# %% ../../nbs/cli/30_cell.ipynb #8df61c9d
+# %% ../../nbs/cli/30_cell.ipynb #9993b6fc
 def _work(cell: "Cell", seconds: float, count: int | None, save: Path | None, quiet: bool) -> list["Handover"]:
     made: list[Handover] = []
 
-    def keep() -> None:
-        nonlocal save
-        if not save:
-            return
-        try:
-            cell.library.save(save)
-        except TaskprogError as error:
-            aside = save.with_stem(f"{save.stem}-run-{datetime.now():%Y-%m-%d_%H-%M-%S}")
-            cell.library.save(aside)
-            _tell(f"{error}\nFrom now on, what this run learns is saved in {aside}.")
-            save = aside
+    keep = Keeper(cell.library, save)
 
     def note(handover: "Handover") -> None:
         made.append(handover)
@@ -96,8 +87,6 @@ def _work(cell: "Cell", seconds: float, count: int | None, save: Path | None, qu
         if not quiet:
             print(handover_line(handover), flush=True)
 
-    if save:
-        cell.library.save(save)  # A folder that cannot be written is found before the shift, not after it.
     try:
         with cell, suppress(KeyboardInterrupt):
             cell.enable()
@@ -108,19 +97,14 @@ def _work(cell: "Cell", seconds: float, count: int | None, save: Path | None, qu
         keep()
     return made
 
-# %% ../../nbs/cli/30_cell.ipynb #9e36f4c2
+# %% ../../nbs/cli/30_cell.ipynb #aef7a613
+@uses_arm
+@uses_sensor
 @reads_recordings
 def run(
     setup: Annotated[Path | None, typer.Argument(metavar="SETUP", help="A saved set-up, or a path.")] = None,
     library: Annotated[Path | None, typer.Option(metavar="FILE", help="Start from this library.")] = None,
     replay: _Replay = None,
-    kinect: Annotated[bool, typer.Option("--kinect", help="Watch a real person through the Kinect.")] = False,
-    address: Annotated[str | None, typer.Option("--kinova", metavar="ADDRESS", help="Drive this real Kinova.")] = None,
-    port: Annotated[int, typer.Option(help="The arm's port.")] = 10000,
-    username: Annotated[str, typer.Option(envvar="KINOVA_USERNAME", help="The arm's login.")] = "admin",
-    password: Annotated[
-        str, typer.Option(envvar="KINOVA_PASSWORD", show_default=False, help="Its password.")
-    ] = "admin",
     enable: Annotated[bool, typer.Option("--enable", help="Enable the real arm without asking.")] = False,
     policy: Annotated[str | None, typer.Option(help="jit, linear, proactive, reactive or cma.")] = None,
     method: Annotated[str | None, typer.Option(help="bayes, rpknn, knn or clock.")] = None,
@@ -131,56 +115,72 @@ def run(
     ] = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the library here as it learns.")] = None,
     log: Annotated[Path | None, typer.Option(metavar="FILE", help="Log to this .jsonl file, or folder.")] = None,
+    study: Annotated[Path | None, typer.Option("--plan", metavar="FILE", help="Do this study's next run.")] = None,
+    participant: Annotated[str | None, typer.Option(help="Who works, for the log of a study.")] = None,
+    condition: Annotated[str | None, typer.Option(help="The study's name for these settings, for the log.")] = None,
     handovers: Annotated[int | None, typer.Option(help="End after this many handovers.")] = None,
     seconds: _Seconds = None,
     real_time: Annotated[bool, typer.Option("--real-time", help="Do not hurry a wholly simulated run.")] = False,
     as_json: AsJson = False,
     *,
+    named: NamedArm,
+    sensor: Sensor,
     read: Reader,
 ) -> None:
     """Run a cell. It is simulated unless a device is named. Enter asks for the next object; Ctrl-C ends."""
     from taskprog import robot, sensors
     from taskprog.evaluation.fluency import measure_fluency
-    from taskprog.live import Setup
+    from taskprog.live import Setup, StudyPlan
     from taskprog.live.simulated import synthetic_cma, synthetic_sorter
 
-    if kinect and replay:
-        raise TaskprogError("--kinect and --replay both name the source. Give one of them.")
-    if address is not None and not setup:
-        raise TaskprogError("A real arm needs a path that was taught in its own room. Give a set-up or a path file.")
+    if sensor and replay:
+        raise TaskprogError(f"{sensor.option} and --replay both name the source. Give one of them.")
     plan = Setup.load(setup) if setup else Setup(robot.Path.example(), speed=1.0)
-    plan = replace(plan, library=library or plan.library, triggers=plan.triggers if kinect else ())
-    if library and not library.exists() and not kinect and save != library:
+    model = plan.path.model
+    arm = named.arm(model if setup else None) if named else robot.SimulatedArm(model, joints=plan.path.pose(0))
+    if not (setup or arm.simulated or not arm.steerable):
+        raise TaskprogError("A real arm needs a path that was taught in its own room. Give a set-up or a path file.")
+    plan = replace(plan, library=library or plan.library, triggers=plan.triggers if sensor else ())
+    if library and not library.exists() and not sensor and save != library:
         raise TaskprogError(f"There is no library {library}. Check the name, or make one with `taskprog learn`.")
     if save and save.exists() and not (plan.library and plan.library.resolve() == save.resolve()):
         raise TaskprogError(f"{save} exists. Choose another name, or add to it with --library {save}.")
 
-    real, limited = kinect or address is not None, seconds is not None or handovers is not None
+    planned = {}
+    if study:
+        if policy or method or speed or log or save or learning is not None or not participant:
+            raise TaskprogError(
+                "--plan needs --participant, and sets the policy, method, speed, learning and log itself."
+            )
+        turn = (design := StudyPlan.load(study)).next_run(participant, condition)
+        planned, handovers = design.options(turn), handovers or turn.left
+        tell(f"{turn.participant}, run {turn.place}: {turn.condition}, {turn.left} handovers.")
+    real, limited = bool(sensor or named), seconds is not None or handovers is not None
     source: sensors.Source
-    if kinect:
-        source = sensors.Kinect()
+    if sensor:
+        source = sensor.source()
     else:
-        source = sensors.Replay(read(replay) if replay else synthetic_sorter(), wait=True, loop=limited)
-    arm: robot.Arm = robot.SimulatedArm(plan.path.model, joints=plan.path.pose(0))
-    if address is not None:
-        arm = robot.KinovaArm(address, plan.path.model, username=username, password=password, port=port)
-    chosen = synthetic_cma() if policy == "cma" and not (kinect or replay) else policy
+        person = marked(read(replay), replay) if replay else synthetic_sorter()
+        if not len(person.spans):
+            raise TaskprogError(f"{replay} has no marked cycles, and nothing in it repeats. Mark them, with --marks.")
+        source = sensors.Replay(person, wait=True, loop=limited)
+    chosen = synthetic_cma() if policy == "cma" and not (sensor or replay) else policy
     given = {"policy": chosen, "method": method, "speed": speed, "learning": learning, "log": log}
-    given["max_absence"] = max_absence
+    given |= {"max_absence": max_absence, "participant": participant, "condition": condition, **planned}
     clock = sensors.Clock() if real or real_time else sensors.SimulatedClock()
     cell = plan.cell(source, arm, clock=clock, **{name: value for name, value in given.items() if value is not None})
 
-    if address is not None and not enable:
-        question = f"The arm will move, at {cell.speed:.0%} speed. Is its space clear, and the emergency stop in reach?"
+    if named and not enable:
+        pace = f"{cell.speed:.0%}" if arm.steerable else "its own"
+        question = f"The arm will move, at {pace} speed. Is its space clear, and the emergency stop in reach?"
         typer.confirm(question, abort=True, err=True)
     if real:
         _on_enter(cell.next_object)
-    person = "the Kinect" if kinect else f"a replay of {replay}" if replay else "a synthetic person"
-    devices = f"{person} and {'a simulated arm' if address is None else address}"
-    _tell(f"Running {cell.policy.name} with {devices}. Tasks known: {len(cell.library)}.")
+    watched = sensor or (f"a replay of {replay}" if replay else "a synthetic person")
+    tell(f"Running {cell.policy.name} with {watched} and {named}. Tasks known: {len(cell.library)}.")
     if not as_json:
         print(HEADING)
-    save = save or (plan.library if kinect and cell.learning else None)
+    save = save or (plan.library if sensor and cell.learning and not study else None)
     made = _work(cell, math.inf if seconds is None else seconds, handovers, save, as_json)
     fluency, timing = measure_fluency(made), cell.snapshot.timing
     if as_json:

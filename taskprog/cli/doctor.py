@@ -5,36 +5,56 @@
 # %% auto #0
 __all__ = ['doctor']
 
-# %% ../../nbs/cli/70_doctor.ipynb #abb39956
+# %% ../../nbs/cli/70_doctor.ipynb #492d02e2
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from .arm import NamedArm, uses_arm
 from .common import AsJson
+from .sensor import Sensor, uses_sensor
 
-# %% ../../nbs/cli/70_doctor.ipynb #031f3eb6
+if TYPE_CHECKING:
+    from taskprog.robot import ArmModel
+
+# %% ../../nbs/cli/70_doctor.ipynb #868e094c
+def _model(name: str | None) -> "ArmModel | None":
+    from taskprog.live import Setup
+    from taskprog.robot import ArmModel, arm_model
+
+    if name and name.lower().endswith(".toml"):
+        return Setup.load(name).path.model
+    return None if not name else ArmModel.from_urdf(name) if name.lower().endswith(".urdf") else arm_model(name)
+
+
+@uses_arm
+@uses_sensor
 def doctor(
-    kinova: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Also read the arm at this address.")] = None,
-    model: Annotated[str, typer.Option(help="gen3_7dof, gen3_6dof or gen3_lite.")] = "gen3_7dof",
-    port: Annotated[int, typer.Option(help="The arm's TCP port.")] = 10000,
-    username: Annotated[str, typer.Option(envvar="KINOVA_USERNAME", help="The arm's login.")] = "admin",
-    password: Annotated[str, typer.Option(envvar="KINOVA_PASSWORD", help="The arm's password.")] = "admin",
+    model: Annotated[str | None, typer.Option(help="gen3_7dof, gen3_6dof, gen3_lite, or a URDF or path file.")] = None,
     as_json: AsJson = False,
+    *,
+    named: NamedArm,
+    sensor: Sensor,
 ) -> None:
-    """Say what the Kinect and the Kinova arm each lack."""
-    from taskprog.live.checkup import check_arm, check_kinect, check_kortex
+    """Say what each sensor and arm lacks."""
+    from taskprog.live import checkup
+    from taskprog.sensors import Kinect
 
-    asked = [] if kinova is None else [check_arm(kinova, model, port, username, password)]
-    findings = [check_kinect(), check_kortex(), *asked]
+    kind, asked = _model(model), []
+    if sensor and not sensor.kinect:
+        asked.append(checkup.check_source(sensor.option[2:].title(), sensor.source()))
+    if named.kinova is not None:
+        asked.append(checkup.check_arm(named.kinova, kind or "gen3_7dof", named.port, named.username, named.password))
+    elif named:
+        asked.append(checkup.check_any_arm(named.arm(kind)))
+    findings = [checkup.check_source("Kinect", Kinect()), checkup.check_kortex(), checkup.check_camera_extra(), *asked]
     if as_json:
         print(json.dumps([finding._asdict() for finding in findings]))
     else:
         for finding in findings:
             print(f"{finding.device:<11} {'ready' if finding.ready else 'not ready':<10} {finding.detail}")
-        if not asked:
-            print(
-                f"{'Arm':<11} {'not tried':<10} Give its address with --kinova. Replay and simulation need no device."
-            )
+        if not named:
+            print(f"{'Arm':<11} {'not tried':<10} Name a real one with --kinova, --ros2, --mico or --driver.")
     if not all(finding.ready for finding in asked):
         raise typer.Exit(1)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sensor', 'uses_sensor']
 
-# %% ../../nbs/cli/04_sensor.ipynb #ce922c81
+# %% ../../nbs/cli/04_sensor.ipynb #7582d7b0
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import PoseModel, with_options
+from .common import PoseModel, RosPython, with_options
 from ..errors import TaskprogError
 
 if TYPE_CHECKING:
     from taskprog.sensors import Source
 
-# %% ../../nbs/cli/04_sensor.ipynb #4945c714
+# %% ../../nbs/cli/04_sensor.ipynb #211c5a49
 _DEVICE = "Watch through a webcam (0 is the first), a stream's address, realsense, or a video in their place."
 _LATENCY = "How long a picture takes to reach this computer; forecasts allow for it."
 _OPTIONS = {
@@ -27,7 +27,12 @@ _OPTIONS = {
     "camera": Annotated[str | None, typer.Option(metavar="DEVICE", help=_DEVICE)],
     "latency": Annotated[float | None, typer.Option(metavar="SECONDS", help=_LATENCY)],
     "save_video": Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the camera's pictures in this .mp4.")],
+    "skeleton": Annotated[str | None, typer.Option(metavar="TOPIC", help="Watch a ROS 2 topic of PoseArray, z up.")],
+    "skeleton_joints": Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="Its joints; by default a Kinect's.")
+    ],
     "pose_model": PoseModel,
+    "ros_python": RosPython,
 }
 
 
@@ -40,29 +45,42 @@ class Sensor:
     latency: float | None = None
     save_video: Path | None = None
     pose_model: Path | None = None
+    skeleton: str | None = None
+    skeleton_joints: str | None = None
+    ros_python: str | None = None
 
     def __post_init__(self) -> None:
-        if self.kinect and self.camera is not None:
-            raise TaskprogError("--kinect and --camera both name the sensor. Give one of them.")
+        if len(self._given) > 1:
+            raise TaskprogError(f"{' and '.join(self._given)} both name the sensor. Give one of them.")
         for option, value in ("--latency", self.latency), ("--save-video", self.save_video):
             if value is not None and self.camera is None:
                 raise TaskprogError(f"{option} is for a camera. Name one, as in --camera 0.")
 
     def __bool__(self) -> bool:
-        return bool(self.kinect) or self.camera is not None
+        return bool(self._given)
 
     def __str__(self) -> str:
-        return "the Kinect" if self.camera is None else str(self.source())
+        return "the Kinect" if self.option == "--kinect" else str(self.source())
+
+    @property
+    def _given(self) -> list[str]:
+        return [f"--{name}" for name in ("kinect", "camera", "skeleton") if getattr(self, name) not in (None, False)]
 
     @property
     def option(self) -> str:
         """The option that named it, for messages."""
-        return "--kinect" if self.camera is None else "--camera"
+        return next(iter(self._given), "--kinect")
 
     def source(self) -> "Source":
-        """The source, not yet open: the camera if one is named, and otherwise the Kinect."""
-        from taskprog.sensors import Camera, Kinect
+        """The source, not yet open: the Kinect, if no other is named."""
+        from taskprog.motion.joints import KINECT_JOINTS
+        from taskprog.sensors import Camera, Kinect, RosSource
 
+        if self.skeleton is not None:
+            joints = (
+                [name.strip() for name in self.skeleton_joints.split(",")] if self.skeleton_joints else KINECT_JOINTS
+            )
+            return RosSource(self.skeleton, joints, python=self.ros_python)
         if self.camera is None:
             return Kinect()
         return Camera(self.camera, latency=self.latency or 0.0, pose_model=self.pose_model, save_video=self.save_video)

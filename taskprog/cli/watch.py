@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from taskprog.modeling.library import TaskLibrary
     from taskprog.sensors import Source
 
-# %% ../../nbs/cli/10_watch.ipynb #cb935992
+# %% ../../nbs/cli/10_watch.ipynb #8567878b
 def _source(library: "TaskLibrary", recording: Path | None, sensor: Sensor, read: Reader) -> "Source":
     from taskprog.sensors import Replay
     from taskprog.sensors.lines import JsonLines
@@ -53,6 +53,7 @@ def watch(
     topic: Annotated[str, typer.Option(help="The topic under which to publish.")] = "taskprog",
     username: Annotated[str | None, typer.Option(envvar="MQTT_USERNAME", help="The broker's login.")] = None,
     password: Annotated[str | None, typer.Option(envvar="MQTT_PASSWORD", help="Its password.")] = None,
+    ros_topic: Annotated[str | None, typer.Option(metavar="TOPIC", help="Also publish on this ROS 2 topic.")] = None,
     seconds: Annotated[float | None, typer.Option(help="End after this many seconds.")] = None,
     real_time: Annotated[bool, typer.Option("--real-time", help="Do not hurry a file.")] = False,
     *,
@@ -60,18 +61,20 @@ def watch(
     read: Reader,
 ) -> None:
     """Follow work with no marks and no arm. Prints a line of JSON for each estimate, milestone and cycle."""
-    from taskprog.live import Mqtt, Udp, Watch
+    from taskprog.live import Mqtt, RosTopic, Udp, Watch
     from taskprog.live.outlets import Lines, Outlet
     from taskprog.modeling.library import TaskLibrary, destined
     from taskprog.sensors import Clock, SimulatedClock
 
     known = destined(TaskLibrary(), library) if learn and not library.exists() else TaskLibrary.load(library)
     keep, source = Keeper(known, library if learn else None), _source(known, recording, sensor, read)
-    timed = bool(sensor or (source.rate and (real_time or udp or mqtt)))
+    timed = bool(sensor or (source.rate and (real_time or udp or mqtt or ros_topic)))
     with ExitStack() as stack:
         outlets: list[Outlet] = [] if udp is None else [stack.enter_context(Udp(udp))]
         if mqtt is not None:
             outlets.append(stack.enter_context(Mqtt(mqtt, topic, username=username, password=password)))
+        if ros_topic is not None:
+            outlets.append(stack.enter_context(RosTopic(ros_topic, python=sensor.ros_python)))
         lines = stack.enter_context(Lines(sys.stdout)) if timed else None
 
         def send(record: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SyntheticRecording', 'SyntheticPerson']
 
-# %% ../../nbs/datasets/02_person.ipynb #e790d0f8
+# %% ../../nbs/datasets/02_person.ipynb #9889caa2
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Self
@@ -19,7 +19,8 @@ from .scripts import KITCHEN, MAILROOM, READY, Step
 from ..errors import TaskprogError
 from ..motion.arrays import Floats
 from ..motion.joints import KINECT_JOINTS
-from ..motion.recording import Recording, check_size
+from ..motion.limits import check_size
+from ..motion.recording import Recording
 
 # %% ../../nbs/datasets/02_person.ipynb #e272d062
 class SyntheticRecording(Recording):
@@ -81,7 +82,7 @@ def _move(steps: Sequence[Step], edges: Floats, keys: Floats, times: Floats, rng
     sway = np.sin(2 * np.pi * (hertz * t + phase)) @ rng.normal(0, 0.3 * _SPREAD, (6, len(_SPREAD)))
     return controls + _ease(t) * _ease(edges[-1] - t) * sway
 
-# %% ../../nbs/datasets/02_person.ipynb #7c42d356
+# %% ../../nbs/datasets/02_person.ipynb #a74fb635
 class SyntheticPerson:
     """A generated person, seen by a Kinect v2 at `rate` frames a second. The same `seed` gives the same person.
 
@@ -91,6 +92,7 @@ class SyntheticPerson:
     """
 
     joints = KINECT_JOINTS
+    _scripts = _SCRIPTS
 
     def __init__(
         self,
@@ -143,7 +145,7 @@ class SyntheticPerson:
         for name, chance in ("skip", skip), ("redo", redo):
             if not (isinstance(chance, Real) and 0 <= float(chance) <= 1):
                 raise TaskprogError(f"{name} is {chance!r}; give a number from 0 to 1.")
-        rng, script = self._working, _SCRIPTS[task]
+        rng, script = self._working, self._scripts[task]
         order, stages = route(rng, skip, redo) if task in _LONG else (list(range(len(script))), [])
         steps, keys = [script[i] for i in order], self._keys(task, order)
         usual = np.array([step.seconds for step in steps])
@@ -186,7 +188,7 @@ class SyntheticPerson:
     def _keys(self, task: str, order: Sequence[int]) -> Floats:
         """The controls now and after each step: the script's, with this person's habits and today's variation."""
         keys = [self._controls]
-        for step, habit in ((_SCRIPTS[task][i], self._habits[task][i]) for i in order[:-1]):
+        for step, habit in ((self._scripts[task][i], self._habits[task][i]) for i in order[:-1]):
             # Taking the object looks the same in every task, or it would give away which task follows.
             offset = (self._reading if step.state == "take" else habit) + self._working.normal(0, _SPREAD)
             aim = _with(STANDING, step.to) + offset

@@ -14,3 +14,6 @@ from .outlets import Mqtt as Mqtt
 from .outlets import Udp as Udp
 from .tally import CountedCycle as CountedCycle
 from .watch import Watch as Watch
+from .outlets import RosTopic as RosTopic
+from .plan import Condition as Condition
+from .plan import StudyPlan as StudyPlan

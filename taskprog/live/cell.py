@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cell']
 
-# %% ../../nbs/live/31_cell.ipynb #04b8f568
+# %% ../../nbs/live/31_cell.ipynb #bedf3fd9
 import logging
 import math
 import os
@@ -20,6 +20,7 @@ from .deliveries import Delivery, Schedule
 from .forecaster import Forecaster
 from .handover import Handover
 from .interlock import STOP_AFTER, Interlock, checked_absence
+from .log import run_labels
 from .offer import NOTICE, OfferHook, checked_notice
 from .place import RobotPlace
 from .sequence import HandoverSequence
@@ -32,13 +33,14 @@ from ..pacing.triggers import AnyTrigger
 from ..robot import Arm, Path, StopCause
 from ..sensors import Clock, SimulatedClock, Source
 
-# %% ../../nbs/live/31_cell.ipynb #acda37e4
+# %% ../../nbs/live/31_cell.ipynb #3f6cc98e
 class Cell:
     """A robot that keeps pace with a person. Its methods may be called from any thread.
 
     `speed` is a share of the arm's full speed, and `rate` the ticks a second. With no `triggers`, objects are handed
     over by `next_object()`, or to a replayed person who waits for them. `gate(pose, time)` and `on_frame(pose, time)`
-    see every frame; a gate that answers False holds the final approach. `log` is a `.jsonl` file or a folder.
+    see every frame; a gate that answers False holds the final approach. `log` is a `.jsonl` file or a folder,
+    in which a study's `participant` and `condition` are written.
     The arm holds while the person is out of view, and stops once that has lasted `max_absence` seconds.
 
     `deliveries` lists the parts, where a cycle needs several. `reaching` and `slowing` have the arm meet the person,
@@ -71,6 +73,8 @@ class Cell:
         slowing: Slowing | None = None,
         on_offer: OfferHook | None = None,
         notice: float = NOTICE,
+        participant: str | None = None,
+        condition: str | None = None,
     ) -> None:
         self.source, self.arm, self.clock = source, arm, clock or Clock()
         if not 5 <= rate <= 200:
@@ -89,7 +93,7 @@ class Cell:
         self._ticker, self._lock = Ticker(self._control.tick, self.clock, rate), self._control.lock
         self._rate, self._log, self._meeting = rate, log, self._sequence.meeting
         self.policy, self.speed, self.gate, self.on_frame = policy, speed, gate, on_frame
-        self.on_offer, self.notice = on_offer, notice
+        self.on_offer, self.notice, self._control.labels = on_offer, notice, run_labels(participant, condition, log)
         self._lay_out(path, Schedule(self.library, deliveries))
         self._meet(robot_place or RobotPlace(), reaching, slowing)
 
@@ -404,8 +408,8 @@ class Cell:
         for each in (path, *(delivery.path for delivery in schedule.deliveries)):
             if not isinstance(each, Path | None):
                 raise TaskprogError(f"The path is {each!r:.60}. Give a Path; several parts go in deliveries=.")
-            if each and each.model.name != self.arm.model.name:
-                raise TaskprogError(f"The path is for a {each.model.name}, but the arm is a {self.arm.model.name}.")
+            if each:
+                each.check_for(self.arm.model)
         with self._lock:
             if self._interlock.state == CellState.RUNNING:
                 raise TaskprogError("The cell is running. Pause it before changing the path.")

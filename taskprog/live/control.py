@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FrameHook', 'Control']
 
-# %% ../../nbs/live/26_control.ipynb #ead32c95
+# %% ../../nbs/live/26_control.ipynb #1f124c1f
 import os
 import threading
 from collections import deque
@@ -18,7 +18,7 @@ from ..errors import TaskprogError
 from .handover import Handover
 from .interlock import Interlock
 from .learner import Outcome
-from .log import Log
+from .log import Log, policy_settings
 from .sequence import HandoverSequence
 from .snapshot import CellState
 from ..modeling.library import Lesson
@@ -27,7 +27,7 @@ from ..robot import Path
 from ..sensors import Clock, Frame
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/26_control.ipynb #1f4a1577
+# %% ../../nbs/live/26_control.ipynb #5b994e3d
 FrameHook = Callable[[Floats, float], object]
 
 _RECENT = 200  # handovers that are kept
@@ -46,6 +46,7 @@ class Control:
         self.handovers: deque[Handover] = deque(maxlen=_RECENT)
         self.lesson: Lesson | None = None
         self.error: BaseException | None = None  # what a tick has raised since the arm was enabled
+        self.labels: dict[str, str] = {}  # the participant and the condition, for the log
         self._log: Log | None = None
         self._gate_open, self._stepped, self._stops, self._discarded = False, 0.0, 0, 0
         self._target: float | None = None
@@ -56,7 +57,7 @@ class Control:
     ) -> None:
         """Claim and open the devices and the log, and leave in `cleanup` all that undoes this, the arm first."""
         cleanup.callback(self._finish)
-        self.arm.claim(evict)
+        cleanup.callback(self.arm.claim(evict).release)
         self.forecaster.open(self.clock, evict)
         cleanup.callback(self.forecaster.close)
         cleanup.callback(self.interlock.disconnect)
@@ -68,7 +69,8 @@ class Control:
         if log is not None:
             joints, method = self.forecaster.source.joints, self.forecaster.tracker.method
             parts = [each.name for each in self.sequence.schedule.deliveries]
-            self._log = Log(log, joints, patient=True, method=method, arm=repr(self.arm), deliveries=parts)
+            facts = {"simulated": self.arm.simulated or not self.forecaster.source.live, **self.labels}
+            self._log = Log(log, joints, patient=True, method=method, arm=repr(self.arm), deliveries=parts, **facts)
         self._gate_open, self._stepped = False, self.clock()
         self.interlock.connect()
 
@@ -130,7 +132,8 @@ class Control:
             self._step(now, None)
         if handover := sequence.advance(now, running=interlock.state == CellState.RUNNING and not interlock.away):
             self.handovers.append(handover)
-            self._write("handover", **vars(handover))
+            in_force = {"speed": self.arm.speed, "learning": self.forecaster.learning}
+            self._write("handover", **vars(handover), settings=policy_settings(sequence.policy), **in_force)
             self._target = None
             self.forecaster.collect()
         if self._log:

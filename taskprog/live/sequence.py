@@ -28,7 +28,7 @@ from ..robot import STAGING, Arm, ArmState
 from ..robot.lap import Withdrawal
 from ..sensors import Frame
 
-# %% ../../nbs/live/24_sequence.ipynb #11ec6ae1
+# %% ../../nbs/live/24_sequence.ipynb #79550d57
 _PAST_STAGING = STAGING + 1e-6  # the position at which the final approach has begun
 _IGNORED = 5.0  # seconds for which the first object is offered before the cell says what it waits for
 _TAKING = 2.0  # seconds after the arm's arrival from which a wait for a part is the person's own
@@ -115,7 +115,8 @@ class HandoverSequence:
         if arm.position >= 1 and self.meeting.stretch is not None:
             return Activity.REACHING
         if arm.position > _PAST_STAGING:
-            return Activity.WITHDRAWING if isinstance(self._aim, Withdrawal) else Activity.APPROACHING
+            withdraws = isinstance(self._aim, Withdrawal) and self.arm.steerable
+            return Activity.WITHDRAWING if withdraws else Activity.APPROACHING
         waits = arm.at_rest and arm.holding and self._aim <= arm.position + 1e-3
         return Activity.WAITING_CLEAR if waits else Activity.FETCHING
 

@@ -19,9 +19,9 @@ from .limits import check_size
 from .recording import Recording
 from .schema import Count, Name, Schema, first_fault
 
-# %% ../../nbs/motion/20_logfile.ipynb #4bdcf8c5
+# %% ../../nbs/motion/20_logfile.ipynb #fc05a0ca
 LOG_FORMAT = "taskprog-log"
-LOG_VERSION = 1
+LOG_VERSION = 2
 _LONGEST_LINE = 1_000_000  # bytes
 _OPENING = b'{"type":"'  # how the writer begins every record
 

@@ -22,3 +22,9 @@ from .route import Waypoint as Waypoint
 from .state import ArmState as ArmState
 from .state import StopCause as StopCause
 from .urdf import EXAMPLE_URDF as EXAMPLE_URDF
+from .drives.interface import Drive as Drive
+from .drives.interface import Feedback as Feedback
+from .drives.ros import MicoArm as MicoArm
+from .drives.ros import Ros2Arm as Ros2Arm
+from .planning_arm import PlanningArm as PlanningArm
+from .real_arm import RealArm as RealArm

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['Arm']
 
-# %% ../../nbs/robot/20_arm.ipynb #7ec4882b
-import threading
+# %% ../../nbs/robot/20_arm.ipynb #941cb315
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from numbers import Real
@@ -17,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
 from ..motion.arrays import Floats
+from ..motion.claims import Claim
 from .caution import Caution
 from .kinematics import ArmModel, arm_model, strictest
 from .lap import Withdrawal
@@ -27,7 +27,7 @@ from .servo import PATIENCE
 from .state import ArmState, Reason, StopCause
 from .trajectory import Leg, travel_time
 
-# %% ../../nbs/robot/20_arm.ipynb #b0ecf8ef
+# %% ../../nbs/robot/20_arm.ipynb #9a65498f
 class Arm(ABC):
     """An arm that follows a path. It moves only after `enable`, and at a quarter of full speed unless told otherwise.
 
@@ -45,7 +45,6 @@ class Arm(ABC):
         self._path: Path | None = None
         self._route: Route | None = None
         self._evict: Callable[[], None] | None = None
-        self._claims = threading.Lock()
 
     def __enter__(self) -> Self:
         self.connect()
@@ -123,8 +122,8 @@ class Arm(ABC):
 
         Where the limits of the arm and of the path's model differ, the arm keeps to the lower.
         """
-        if path is not None and path.model.name != self.model.name:
-            raise TaskprogError(f"The path is for a {path.model.name}. Teach one for this {self.model.name}.")
+        if path is not None:
+            path.check_for(self.model)
         route = self._plan(path)
         self._call("follow", route)
         self._path, self._route = path, route
@@ -205,13 +204,19 @@ class Arm(ABC):
         """Close or open the gripper, at rest. An object on its way to the handover is let go only with `drop`."""
         self._call("grip", bool(closed), bool(drop))
 
-    def claim(self, evict: Callable[[], None] | None) -> None:
+    def claim(self, evict: Callable[[], None] | None) -> Claim:
         """Become the one loop that drives this arm. The last claimant's `evict` is called, and must end its loop."""
-        with self._claims:
-            previous, self._evict = self._evict, evict
-        if previous is not None and previous != evict:
-            self.stop("Another loop took over the arm.")
-            previous()
+
+        def evicted() -> None:
+            if evict is not None and evict != self._evict:
+                self.stop("Another loop took over the arm.")
+                evict()
+
+        self._evict = evict
+        claim = Claim(("loop", id(self)), evicted, lambda: None)
+        if evict is None:
+            claim.release()
+        return claim
 
     def _plan(self, path: Path | None) -> Route | None:
         if path is None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Path']
 
-# %% ../../nbs/robot/05_path.ipynb #9459b2c0
+# %% ../../nbs/robot/05_path.ipynb #98149c1a
 import copy
 import os
 from collections.abc import Iterable, Mapping
@@ -22,7 +22,7 @@ from ..errors import TaskprogError
 from ..motion.arrays import Floats
 from ..motion.atomic import replacing
 from .drives.interface import GRIP_SECONDS
-from .kinematics import ArmModel, arm_model, lowered_limits
+from .kinematics import ArmModel, arm_model, described, lowered_limits
 from .pathfile import FORMAT, parse_path, reading_toml
 from .route import Route, Waypoint
 
@@ -63,7 +63,7 @@ def _loop(model: ArmModel, waypoints: Iterable[Waypoint]) -> tuple[Waypoint, ...
         raise TaskprogError(f"The path has {found}. Mark one collect, one stage and one handover, in that order.")
     return tuple(loop)
 
-# %% ../../nbs/robot/05_path.ipynb #5fba03b5
+# %% ../../nbs/robot/05_path.ipynb #603aec4b
 class Path:
     """A loop of joint waypoints for one model of arm, checked against its limits. Positions on it run from 0 to 1.
 
@@ -123,6 +123,12 @@ class Path:
             raise TaskprogError(f"Position {position} is not on the path. Give 0 to 1.")
         return self._route.pose(position, probabilities)
 
+    def check_for(self, model: ArmModel) -> None:
+        """Refuse a model of arm to which this path's joint angles mean other poses."""
+        if not self.model.fits(model):
+            other = "another " if self.model.name == model.name else "a "
+            raise TaskprogError(f"The path is for {other}{self.model.name}. Teach one for this {model.name}.")
+
     def route(self, model: ArmModel) -> Route:
         """The legs of this path, as an arm with the limits of `model` travels them."""
         return Route(model, self.waypoints, self._handovers, self.empty_grasp, *self._serves)
@@ -154,17 +160,19 @@ class Path:
     def example(cls, model: str | ArmModel = "gen3_7dof") -> "Path":
         """A path for simulation, which hands over at the home pose. Teach a real arm a path that fits its own room."""
         arm = arm_model(model)
-        stops = zip(_EXAMPLES[arm.name], ("collect", "stage"))
-        return cls(arm, [*(Waypoint(np.radians(q), event) for q, event in stops), Waypoint(arm.home, "handover")])
+        room = np.minimum(np.minimum(arm.upper - arm.home, arm.home - arm.lower), 1.0)
+        swings = arm.home + room * np.pad(_SWINGS, ((0, 0), (0, arm.dof)))[:, : arm.dof]
+        stops = zip(np.radians(_EXAMPLES[arm.name]) if arm.name in _EXAMPLES else swings, ("collect", "stage"))
+        return cls(arm, [*(Waypoint(q, event) for q, event in stops), Waypoint(arm.home, "handover")])
 
     def to_dict(self) -> dict[str, Any]:
         """The path as plain values, laid out as in its file."""
         waypoints = [{key: value for key, value in vars(waypoint).items() if value} for waypoint in self.waypoints]
-        limits = lowered_limits(self.model)
+        limits, model = lowered_limits(self.model), described(self.model)
         return {
             "format": FORMAT,
-            "version": 2 if limits else 1,
-            "model": self.model.name,
+            "version": 2 if limits or not isinstance(model, str) else 1,
+            "model": model,
             "empty_grasp": self.empty_grasp,
             **({"limits": limits} if limits else {}),
             "waypoints": waypoints,
@@ -194,6 +202,7 @@ class Path:
             return cls.from_dict(values)
 
 
+_SWINGS = [[0.7, 0.15, 0.15], [0.3, -0.3, 0.3]]  # radians from home of any other arm's first joints, at those waypoints
 _EXAMPLES = {  # degrees, at the collect and stage waypoints
     "gen3_7dof": ([38, 36, 180, -112, 0, 20, 90], [14, -1, 180, -140, 0, 48, 90]),
     "gen3_6dof": ([38, 36, -112, 0, 20, 90], [14, -1, -140, 0, 48, 90]),

@@ -18,7 +18,7 @@ from pydantic import Field, ValidationError
 from ..errors import TaskprogError
 from ..motion.schema import Schema, first_fault
 
-# %% ../../nbs/robot/04_pathfile.ipynb #7b9d6917
+# %% ../../nbs/robot/04_pathfile.ipynb #b59bb687
 FORMAT = "taskprog-path"  # what a path file calls itself
 VERSIONS = (1, 2)  # the format versions that this release reads
 
@@ -45,7 +45,7 @@ class PathFile(Schema):
 
     format: str
     version: int
-    model: str
+    model: str | dict[str, Any]
     empty_grasp: float = 0.97
     limits: _Limits = _Limits()
     waypoints: list[_Waypoint]

@@ -20,7 +20,7 @@ from .kinematics import ArmModel
 from .lap import Lap
 from .trajectory import Leg, Travel
 
-# %% ../../nbs/robot/12_planner.ipynb #50ed31d6
+# %% ../../nbs/robot/12_planner.ipynb #b3429894
 SLOW = 0.25  # the default share of full speed, and the most at which an arm rejoins its path
 
 _JOG_SECONDS = 0.3  # seconds after its last request at which a jog ends
@@ -120,7 +120,7 @@ class Planner:
         """The line of a jog, which ends where a joint meets its limit or has made a full turn."""
         direction = speeds / largest(speeds)
         turning = np.abs(direction) > 1e-9
-        room = (self.model.reach - np.sign(direction) * start)[turning] / np.abs(direction[turning])
+        room = (np.where(direction > 0, self.model.upper, self.model.lower) - start)[turning] / direction[turning]
         return direction * np.clip(room.min(), 0, math.tau)
 
     def _continue_detour(self, dt: float, speed: float, returning: bool) -> None:

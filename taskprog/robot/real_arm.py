@@ -5,29 +5,35 @@
 # %% auto #0
 __all__ = ['RealArm']
 
-# %% ../../nbs/robot/22_real_arm.ipynb #a53621ae
+# %% ../../nbs/robot/22_real_arm.ipynb #5130bbf5
 import itertools
 import math
 import os
+import pickle
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from typing import Any
 
+import cloudpickle
+
 from ..errors import TaskprogError
+from ..motion.claims import Claim
 from .arm import Arm
 from .drives.interface import Drive
 from .kinematics import ArmModel
 from .planner import Demand
 from .route import Place
-from .servo_process import PERIOD, Channel, Report, Request
+from .servo import Servo
+from .servo_process import Channel, Report, Request, guarded
 from .state import ArmState, Reason, stronger
 
-# %% ../../nbs/robot/22_real_arm.ipynb #ff69d782
+# %% ../../nbs/robot/22_real_arm.ipynb #ca60d008
 _SILENCE = 1.5  # seconds without a report after which the parent gives the child up
 _OPENING = 60.0  # seconds that a child may take to start and to log in
 _ENDED = "The arm's servo process has ended. Close the arm and connect it again."
@@ -136,66 +142,108 @@ class _Child:
             )
 
 
-_holders: dict[str, "RealArm"] = {}
 _connecting = threading.RLock()
 
 
-class RealArm(Arm):
-    """An arm whose servo runs in a child process, on the drive that `open_drive` returns there. `device` names it.
+def _servo_on(open_drive: Callable[[], Drive]) -> Servo:
+    drive = open_drive()
+    if not (isinstance(drive, Drive) and isinstance(getattr(drive, "model", None), ArmModel)):
+        raise TaskprogError(f"The driver is {drive!r:.80}. Subclass Drive, and give it an ArmModel as its model.")
+    vars(drive).update({name: guarded(getattr(drive, name)) for name in ("read", "move", "grip", "halt", "close")})
+    try:
+        if not (0.001 <= drive.period <= 0.1 and 0 <= drive.latency <= 0.3):
+            raise TaskprogError("A drive's period is 0.001 to 0.1 s, and its latency 0 to 0.3 s. Set them so.")
+        return Servo(drive, time.monotonic())
+    except BaseException:
+        drive.close()
+        raise
 
-    `stand_by` runs in a second child, and returns a function that halts the arm over a connection of its own.
+
+def _halt_afresh(open_drive: Callable[[], Drive]) -> None:
+    with closing(open_drive()) as drive:
+        drive.halt()
+
+
+class RealArm(Arm):
+    """An arm on the `Drive` that `open_drive()` makes, in a child process that stops it if this one hangs or dies.
+
+    `device` names the hardware, so that only one object drives it. If that child dies, a second one opens the drive
+    again and halts it; or calls the function that `stand_by()` returned to it beforehand.
     """
 
     def __init__(
         self,
         model: str | ArmModel,
-        latency: float,
         open_drive: Callable[[], Drive],
-        stand_by: Callable[[], Callable[[], None]],
-        device: str,
+        *,
+        device: str | None = None,
+        stand_by: Callable[[], Callable[[], object]] | None = None,
     ) -> None:
-        super().__init__(model, latency)
-        self._open_drive, self._stand_by, self._device = open_drive, stand_by, device
+        super().__init__(model, Drive.latency)
+        if not callable(open_drive):
+            raise TaskprogError(f"{open_drive!r:.80} is already open. Give its class, or a function that makes it.")
+        self._open_servo: Callable[[], object] = partial(_servo_on, open_drive)
+        self._stand_by = stand_by or partial(partial, _halt_afresh, open_drive)
+        self._device = device or getattr(getattr(open_drive, "func", open_drive), "__name__", "a driver")
         self._child: _Child | None = None
+        self._held: Claim | None = None
         self._stepped = -math.inf
+
+    def __repr__(self) -> str:
+        return f"<{self.model.name} on {self._device}>"
 
     @property
     def connected(self) -> bool:
-        return _holders.get(self._device) is self
+        return self._held is not None
 
     def connect(self) -> None:
         with _connecting:
             if self.connected and self._child and not self._child.ended:
                 return
-            if holder := _holders.get(self._device):
-                if holder is not self:
-                    holder.claim(None)
-                holder.close()
+            try:
+                open_servo, stand_by = cloudpickle.dumps(self._open_servo), cloudpickle.dumps(self._stand_by)
+            except (TypeError, pickle.PicklingError) as error:
+                raise TaskprogError(
+                    f"The driver cannot be sent to its process ({error}). Open its connections in __init__."
+                ) from error
+            self.close()
+            claim = Claim(("arm", self._device), partial(self.claim, None), self._hang_up)
             standby = _Child()
             child = _Child(standby)
             try:
-                self._device_model, self._top_speed = child.call("open", self._open_drive, timeout=_OPENING)
-                standby.call("stand by", self._stand_by, timeout=_OPENING)
+                facts = child.call("open", open_servo, timeout=_OPENING)
+                if not facts.model.fits(self.model):
+                    raise TaskprogError(
+                        f"The driver's model is {facts.model!r}, not {self.model!r}. Give both the same."
+                    )
+                self._device_model, self._top_speed, self._latency, _ = facts
+                standby.call("stand by", stand_by, timeout=_OPENING)
                 self._route = self._plan(self._path)
                 child.call("follow", self._route)
             except BaseException:
                 child.end()
+                claim.release()
                 raise
-            self._child, _holders[self._device] = child, self
+            self._child, self._held = child, claim
 
     def close(self) -> None:
         self.stop("The arm was closed.")
         with _connecting:
-            if self.connected and self._child:
-                del _holders[self._device]
-                self._child.end()
+            if self._held:
+                self._held.release()
+
+    def _hang_up(self) -> None:
+        self.stop("The arm was closed.")
+        held, self._held = self._held, None
+        if held and self._child:
+            self._child.end()
 
     def settle(self) -> ArmState:
         deadline = time.monotonic() + 5
         with suppress(TaskprogError):
             self._call("report")  # answered only after the requests before it
             while not self.state.at_rest and time.monotonic() < deadline and not self._running().ended:
-                time.sleep(PERIOD)
+                time.sleep(Drive.period)
         return self.state
 
     def _stop(self, reason: Reason) -> None:

@@ -7,3 +7,4 @@ from .source import Frame as Frame
 from .source import Source as Source
 from .source import SourceState as SourceState
 from .camera import Camera as Camera
+from .ros import RosSource as RosSource

@@ -22,7 +22,7 @@ from ..motion.video.feeds import Device, has_depth, is_file, shown
 from ..motion.video.process import Job, PoseProcess, Sighting
 from .source import Frame, Source
 
-# %% ../../nbs/sensors/12_camera.ipynb #aa316c94
+# %% ../../nbs/sensors/12_camera.ipynb #2c97f29a
 _RECENT = 15  # frames over which the delay and the rate are measured
 _KEPT = 1000  # frames that wait to be read
 _LONGEST = 1.0  # seconds of latency, beyond which a picture no longer says what the person is doing
@@ -47,9 +47,10 @@ def _device(given: int | str | os.PathLike[str]) -> Device:
 class Camera(Source):
     """One person as a camera sees them: MediaPipe's 33 joints, in metres from the hips. It has not met a real camera.
 
-    `device` is a webcam's number, a stream's address, "realsense" (whose poses are in metres from the camera), or a video
-    file, which plays in real time and starts again if `loop`. `latency` is the seconds that a picture takes to reach the
-    computer. Pictures are stored only if `save_video` names a new .mp4 file. Opening waits up to `timeout` seconds.
+    `device` is a webcam's number, a stream's address, "realsense" (whose poses are in metres from the camera), or a
+    video file, which plays in real time and starts again if `loop`. `latency` is the seconds that a picture takes to
+    reach the computer. Pictures are stored only if `save_video` names a new .mp4 file. Opening waits up to `timeout`
+    seconds.
 
     Needs the `camera` extra, whose library sends usage figures to Google. The model is fetched once, unless
     `pose_model` or TASKPROG_POSE_MODEL names its file.

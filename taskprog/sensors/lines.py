@@ -22,7 +22,7 @@ from ..motion.logfile import Line, Seconds
 from ..motion.schema import first_fault
 from .source import Frame, Source
 
-# %% ../../nbs/sensors/05_lines.ipynb #e960c6c3
+# %% ../../nbs/sensors/05_lines.ipynb #591d5210
 _LONGEST_LINE = 1_000_000  # bytes
 _STEP = 0.02  # seconds that pass between two frames whose stamps do not rise
 
@@ -37,7 +37,7 @@ class _Line(Line):
 
 
 class JsonLines(Source):
-    """Frames from the lines of `stream`. `joints` are those of a stream that names none. It waits for the first line."""
+    """Frames from the lines of `stream`. `joints` serve a stream that names none. It waits for the first line."""
 
     live = False  # the lines may come from a file
 

@@ -91,7 +91,7 @@ class Doubt:
         self._strayed += ticks * np.minimum(np.fmax(misfits / NOISE - 1, 0), 1)
         return DOUBT * np.maximum(self._strayed - WORSE * self._strayed.min(), 0)
 
-# %% ../../nbs/tracking/13_ensemble.ipynb #9e9623d0
+# %% ../../nbs/tracking/13_ensemble.ipynb #2b5a548d
 ALPHA = 1 / 40  # the softmax's sharpness, per unit of the metric
 LOST = 200  # the metric above which no task fits
 FOLLOW = 20  # ticks of the shortest task for which the task done last is assumed
@@ -109,10 +109,15 @@ class Trace(NamedTuple):
 
 
 class Ensemble:
-    """The paper's tracker for one or more tasks. `latest` is the one done last; without `rayleigh` it is plain KNN."""
+    """The paper's tracker for one or more tasks. `latest` is the one done last; without `rayleigh` it is plain KNN.
 
-    def __init__(self, models: Mapping[str, StateModel], *, latest: str, rayleigh: bool = True) -> None:
-        self._names, tasks = tuple(models), tuple(models.values())
+    Without `advance`, as in the paper's study, progress is not moved on by the clock while no task fits.
+    """
+
+    def __init__(
+        self, models: Mapping[str, StateModel], *, latest: str, rayleigh: bool = True, advance: bool = True
+    ) -> None:
+        self._names, tasks, self._advance = tuple(models), tuple(models.values()), advance
         self._stream, self._paths = FeatureStream(tasks), RayleighKnn(tasks, rayleigh=rayleigh)
         self._durations = np.array([task.duration for task in tasks])
         self._usual, self._follow = float(self._durations.mean()), FOLLOW / TICKS * self._durations.min()
@@ -150,7 +155,7 @@ class Ensemble:
         unknown = float(expit(ALPHA * (best - LOST)))
 
         weighted, clock = float(weights @ each), min(self._work.update(pose, step) / self._usual, 1)
-        progress = min(weighted + unknown * max(clock - weighted, 0), 1.0)
+        progress = min(weighted + self._advance * unknown * max(clock - weighted, 0), 1.0)
         probabilities = (1 - unknown) * weights
         return Estimate(
             progress=progress,

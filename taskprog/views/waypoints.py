@@ -21,7 +21,7 @@ from .shelf import Status, stamp
 from .sidecar import Sidecar
 from .waits import read_or_refuse
 
-# %% ../../nbs/views/23_waypoints.ipynb #e2476768
+# %% ../../nbs/views/23_waypoints.ipynb #591ff7e7
 class _Pose(Schema):
     joints: tuple[float, ...]
     event: Literal["collect", "stage", "handover"] | None
@@ -159,8 +159,7 @@ class Waypoints:
 
     def open(self, file: pathlib.Path) -> None:
         path = Path.load(file)
-        if path.model.name != self._model.name:
-            raise TaskprogError(f"That path is for a {path.model.name}. Teach one for this {self._model.name}.")
+        path.check_for(self._model)
         self._edit(**dict(_listed(path, file)))
 
     def save(self, file: pathlib.Path) -> None:

@@ -162,7 +162,7 @@ def open_feed(device: Device) -> Feed:
     """The device, opened."""
     return _RealSense(device) if has_depth(device) else _OpenCV(device)
 
-# %% ../../../nbs/motion/video/03_feeds.ipynb #d44b1760
+# %% ../../../nbs/motion/video/03_feeds.ipynb #965e98df
 _RETRY = 1.0  # seconds between attempts to open a lost device
 
 
@@ -187,7 +187,7 @@ def _as_they_come(feed: Feed, device: Device, loop: bool, stop: threading.Event)
 
 
 def newest(shots: Iterator[Shot]) -> Iterator[Shot]:
-    """The latest of `shots` each time one is asked for. A thread reads them, and drops those that have been overtaken."""
+    """The latest of `shots` each time one is asked for. A thread reads them, and drops the overtaken ones."""
     slot: list[Shot] = []
     ended: list[Exception | None] = []
     changed = threading.Condition()

@@ -49,7 +49,7 @@ class Finder:
                 for mode, count in ((vision.RunningMode.VIDEO, 1), (vision.RunningMode.IMAGE, _PEOPLE))
             )
         except (RuntimeError, ValueError) as error:
-            raise TaskprogError(f"MediaPipe cannot load {model} ({str(error):.200}). Download it again.") from error
+            raise TaskprogError(f"MediaPipe cannot load {model} ({error!s:.200}). Download it again.") from error
         self.follower, self.crowded, self._side = Follower(), False, side
         self._tracking, self._stamp = False, 0
         self._before: tuple[Pixels, Body | None] = np.zeros(0, np.uint8), None

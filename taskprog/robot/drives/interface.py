@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['LINK_TIMEOUT', 'GRIP_SECONDS', 'OPEN', 'Feedback', 'Drive', 'largest', 'Gripper', 'Ramp']
 
-# %% ../../../nbs/robot/drives/00_interface.ipynb #92f97277
-from typing import NamedTuple, Protocol
+# %% ../../../nbs/robot/drives/00_interface.ipynb #5c3be4e4
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 from ruckig import ControlInterface, InputParameter, Ruckig, Synchronization, Trajectory
@@ -15,7 +16,7 @@ from ...errors import TaskprogError
 from ...motion.arrays import Floats
 from ..kinematics import ArmModel
 
-# %% ../../../nbs/robot/drives/00_interface.ipynb #a013c14b
+# %% ../../../nbs/robot/drives/00_interface.ipynb #5d32123d
 LINK_TIMEOUT = 0.5  # seconds of silence after which an arm halts by itself
 
 
@@ -29,26 +30,34 @@ class Feedback(NamedTuple):
     force: Floats
 
 
-class Drive(Protocol):
-    """A device that takes joint speeds. When it cannot do as asked, it raises a `TaskprogError` that says why."""
+class Drive(ABC):
+    """A device that takes joint speeds. Subclass it and give it to `RealArm`. Any error that it raises stops the arm.
+
+    No method may wait for long, and the device must halt by itself within half a second if the calls cease.
+    """
 
     model: ArmModel  # with the device's own limits, where those are lower
-    latency: float  # seconds from a command to its effect on the feedback
-    top_speed: float  # the share of the model's full speed that the device's own settings allow
+    period = 0.025  # seconds between commands
+    latency = 0.05  # seconds from a command to its effect on the feedback
+    top_speed = 1.0  # the share of the model's full speed that the device's own settings allow
 
+    @abstractmethod
     def read(self, now: float) -> Feedback:
-        """The latest feedback."""
+        """The latest feedback. `now` is `time.monotonic()`."""
 
+    @abstractmethod
     def move(self, speeds: Floats) -> None:
-        """Turn the joints at these speeds until further notice."""
+        """Turn the joints at these speeds. It is called each period while the arm moves, and once with zeros."""
 
+    @abstractmethod
     def grip(self, closure: float) -> None:
         """Start the gripper towards `closure`."""
 
+    @abstractmethod
     def halt(self) -> None:
         """Bring the joints to rest, with no need of further commands."""
 
-    def close(self) -> None:
+    def close(self) -> None:  # noqa: B027
         """Let go of the device."""
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KortexDrive', 'KinovaArm']
 
-# %% ../../../nbs/robot/drives/20_kortex.ipynb #f3646174
+# %% ../../../nbs/robot/drives/20_kortex.ipynb #2214b07c
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -15,7 +15,7 @@ import numpy as np
 
 from ...errors import TaskprogError
 from ...motion.arrays import Floats
-from .interface import Feedback
+from .interface import Drive, Feedback
 from taskprog.robot.drives.kortex_session import (
     BUSY,
     IN_FAULT,
@@ -26,11 +26,10 @@ from taskprog.robot.drives.kortex_session import (
     checked_address,
     import_kortex,
 )
-from ..kinematics import ARM_MODELS, ArmModel, arm_model, wrap
+from ..kinematics import ArmModel, arm_model, wrap
 from ..real_arm import RealArm
 
-# %% ../../../nbs/robot/drives/20_kortex.ipynb #6ab06f05
-_LATENCY = 0.05  # seconds from a command to its effect on the feedback
+# %% ../../../nbs/robot/drives/20_kortex.ipynb #f896ad1d
 _CALL_TIMEOUT = 200  # milliseconds that a call may take while the arm is driven
 _FAULT_STATE = 4  # the arm's state after a fault
 _MAINTENANCE_STATE = 5  # its state while it is being serviced or updated
@@ -45,14 +44,12 @@ _UNFIT_STATES = {  # the states in which an arm cannot be taken over, and why
 }
 
 
-class KortexDrive:
+class KortexDrive(Drive):
     """A Kinova arm as a drive. Until `take_control`, it only reads."""
-
-    latency = _LATENCY
 
     def __init__(self, model: str | ArmModel, login: Login) -> None:
         self.model, self.top_speed, self._in_control = arm_model(model), 1.0, False
-        self._stock = ARM_MODELS[self.model.name]  # knows which joints are endless, whatever reach they are allowed
+        self._stock = self.model.stock  # knows which joints are endless, whatever reach they are allowed
         self._joints = self.model.home
         self._session = session = Session(login)
         self._api, self._base, self._ask = session.api, session.base, session.ask
@@ -174,7 +171,7 @@ class KinovaArm(RealArm):
         self.address = checked_address(address, port)
         model, login = arm_model(model), Login(self.address, port, username, password)
         device = f"{self.address.lower()}:{port}"
-        super().__init__(model, _LATENCY, partial(_open, model, login), partial(_stand_by, login), device)
+        super().__init__(model, partial(_open, model, login), device=device, stand_by=partial(_stand_by, login))
 
     def __repr__(self) -> str:
         return f"KinovaArm({self.address!r}, {self.model.name!r})"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Failure', 'SimulatedDrive', 'SimulatedArm']
 
-# %% ../../../nbs/robot/drives/10_simulated.ipynb #0f054deb
+# %% ../../../nbs/robot/drives/10_simulated.ipynb #58acf48f
 import math
 import random
 import threading
@@ -18,14 +18,14 @@ from numpy.typing import ArrayLike
 from ...errors import TaskprogError
 from ...motion.arrays import Floats
 from ..arm import Arm
-from .interface import LINK_TIMEOUT, OPEN, Feedback, Ramp
+from .interface import LINK_TIMEOUT, OPEN, Drive, Feedback, Ramp
 from ..kinematics import ArmModel
 from ..planner import Demand
 from ..route import Place
 from ..servo import Servo
 from ..state import ArmState, Reason
 
-# %% ../../../nbs/robot/drives/10_simulated.ipynb #9e8b3312
+# %% ../../../nbs/robot/drives/10_simulated.ipynb #eaf41361
 _GRIPPER_SPEED = 2.5  # closures a second
 _OBJECT = 0.6  # the closure at which the fingers meet an object
 _DRIFT = 5.0  # newtons by which the force's offset wanders
@@ -36,10 +36,8 @@ _FRICTION = 4.0  # newtons that travel adds to the reading, in its direction
 Failure = Literal["link", "feedback"]
 
 
-class SimulatedDrive:
+class SimulatedDrive(Drive):
     """The joints, gripper and force sensor of a simulated arm. Time passes only when it is read."""
-
-    top_speed = 1.0
 
     def __init__(self, model: ArmModel, joints: Floats | None = None, latency: float = 0.05, seed: int = 0) -> None:
         self.model, self.latency = model, latency
@@ -82,9 +80,6 @@ class SimulatedDrive:
         """Brake at the limits of acceleration and jerk."""
         self._receive()
         self._brake()
-
-    def close(self) -> None:
-        """There is nothing to let go of."""
 
     def drop(self) -> None:
         """Lose the object, so that the fingers shut on nothing."""
@@ -148,12 +143,12 @@ class SimulatedDrive:
             force[0] += self.pull
         return force
 
-# %% ../../../nbs/robot/drives/10_simulated.ipynb #da43a17b
+# %% ../../../nbs/robot/drives/10_simulated.ipynb #05e59021
 _LONGEST_TICK = 0.1  # seconds that are simulated at once
 
 
 class SimulatedArm(Arm):
-    """A simulated Kinova that starts at `joints`, or at its home pose. `seed` fixes the noise of its force sensor."""
+    """A simulated arm that starts at `joints`, or at its home pose. `seed` fixes the noise of its force sensor."""
 
     simulated = True
 
