@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['record', 'run']
 
-# %% ../../nbs/cli/30_cell.ipynb #547c5cf0
+# %% ../../nbs/cli/30_cell.ipynb #c8928fc3
 import json
 import math
 import threading
@@ -21,8 +21,8 @@ from .arm import NamedArm, uses_arm
 from .common import AsJson, tell
 from .library import Keeper, marked
 from .reading import Reader, reads_recordings
+from .report import HEADING, handover_facts, handover_line, summary
 from .sensor import Sensor, uses_sensor
-from .study import HEADING, handover_facts, handover_line, summary
 from ..errors import TaskprogError
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['app', 'main']
 
-# %% ../../nbs/cli/99_main.ipynb #97b1e4ba
+# %% ../../nbs/cli/99_main.ipynb #95c3b5ef
 import io
 import sys
 
@@ -18,18 +18,35 @@ from .evaluation import evaluate
 from .lab import lab
 from .library import learn, track
 from .reading import convert, info
-from .study import report, simulate
+from .report import plan, report
+from .study import simulate
 from .watch import shift, watch
 from ..errors import TaskprogError
 
-# %% ../../nbs/cli/99_main.ipynb #3c29e4da
+# %% ../../nbs/cli/99_main.ipynb #2c25a0e5
 app = typer.Typer(
     help="Lets a robot keep pace with the person it works with.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (demo, lab, info, convert, learn, track, watch, shift, evaluate, record, run, simulate, report, doctor):
+for _command in (
+    demo,
+    lab,
+    info,
+    convert,
+    learn,
+    track,
+    watch,
+    shift,
+    evaluate,
+    record,
+    run,
+    simulate,
+    plan,
+    report,
+    doctor,
+):
     app.command(context_settings={"ignore_unknown_options": _command is lab})(_command)
 
 # %% ../../nbs/cli/99_main.ipynb #207238cd

@@ -9,3 +9,8 @@ from .study import StudyRow as StudyRow
 from .study import simulate_study as simulate_study
 from .shift import ShiftReport as ShiftReport
 from .shift import report_shift as report_shift
+from .comparison import Comparison as Comparison
+from .logs import compare_waits as compare_waits
+from .logs import read_study as read_study
+from .questionnaire import Answers as Answers
+from .questionnaire import Questionnaire as Questionnaire

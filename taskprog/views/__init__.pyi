@@ -10,3 +10,4 @@ from .preview import PathPreview as PathPreview
 from .recorder import Recorder as Recorder
 from .study_plots import plot_waiting as plot_waiting
 from .shift_plot import plot_shift as plot_shift
+from .comparison_plot import plot_comparison as plot_comparison

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cockpit']
 
-# %% ../../nbs/views/28_cockpit.ipynb #b2739e01
+# %% ../../nbs/views/28_cockpit.ipynb #9c2da172
 import math
 import os
 import time
@@ -15,7 +15,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from ..errors import TaskprogError
-from ..live import Cell, CellState, Snapshot
+from ..live import Cell, CellState, Snapshot, StudyPlan
 from ..robot import Arm, Path
 from ..sensors import Source
 from .markup import Html, badge, choose, column, grid, row, span, styled, tabs, text, tracking_badge
@@ -24,6 +24,7 @@ from .page import LIVE, PING
 from .records import LibraryCard, WaitsCard
 from .shelf import LibraryLike
 from .station import Station
+from .study_card import CalibrationCard, StudyCard
 from .teacher import Teacher
 from .view import View
 
@@ -60,13 +61,14 @@ def _badges(station: Station, now: Snapshot) -> list[Html]:
         badges.append(badge("library: unsaved", "warn"))
     return badges
 
-# %% ../../nbs/views/28_cockpit.ipynb #2a4e10ab
+# %% ../../nbs/views/28_cockpit.ipynb #b533e071
 class Cockpit(View):
     """Run a cell, and teach its arm a path. By default a synthetic person works with a simulated arm.
 
     Give a `Cell`; or a library (or its file) and any of `source`, `arm`, `path` (or its file) and the other options of
     `Cell`. The arm stops when the controls have not answered for `patience` seconds: by default 0.75, or 3 for a
     simulated arm. Waits, unsaved learning and waypoints are kept in `folder`, by default one under `runs/`.
+    With a study's `plan`, or its file, it steps through each participant's conditions.
     """
 
     def __init__(
@@ -78,6 +80,7 @@ class Cockpit(View):
         path: Path | str | os.PathLike[str] | None = None,
         patience: float | None = None,
         folder: str | os.PathLike[str] | None = None,
+        plan: StudyPlan | str | os.PathLike[str] | None = None,
         **options: Any,
     ) -> None:
         if patience is not None and not 0.5 <= patience <= 10:
@@ -93,12 +96,18 @@ class Cockpit(View):
         self._passed_over: object = None  # the waypoints that the user chose to start without
         self._monitor, self._teacher = Monitor(station), Teacher(ui, station, self._check)
         self._waits, self._library, self._timing = WaitsCard(ui, station), LibraryCard(ui, station), text()
+        try:
+            self._study, self._calibration = plan and StudyCard(ui, station, plan), CalibrationCard(ui, station)
+        except BaseException:
+            station.close()
+            raise
         cards = self._monitor.scene, self._monitor.estimate.figures, self._monitor.path, self._waits.widget
         run = column(grid(*cards), self._library.widget, self._monitor.estimate.charts, self._timing)
-        self._tabs = tabs({"Run": run, "Teach a path": self._teacher.widget})
+        self._tabs = tabs({"Run": run, "Teach a path": column(self._teacher.widget, self._calibration.widget)})
         self._badges, self._doing = styled(text(), "grow fixed"), styled(text(), "fixed low")
         stop = ui.button("Stop", keys["stop"], look="stop", tip="Stop and disable the arm. Key: Escape")
-        self._lay_out(self._controls(), self._doing, self._tabs, header=(self._badges, stop))
+        study = [self._study.widget] if self._study else []
+        self._lay_out(*study, self._controls(), self._doing, self._tabs, header=(self._badges, stop))
         self._draw(afresh=True)
 
     @property
@@ -116,6 +125,9 @@ class Cockpit(View):
             ui.button("Pause", lambda: self.cell.pause()): (CellState.RUNNING,),
             ui.button("Next object", call, tip="Call the arm, and take its object"): (CellState.RUNNING,),
         }
+        if cell.deliveries:
+            skip = ui.button("Skip part", self._moving(lambda: self.cell.skip()), tip="Leave the next part out")
+            self._buttons[skip] = (CellState.RUNNING, CellState.PAUSED)
         policy = widgets.Dropdown(options=list(cell.policies), value=cell.policy.name, description="Policy")
         self._policy = ui.on_change(policy, self._station.set_policy)
         # In whole per cent, so that a typed 30 is not taken for 30 times the full speed, and cut down to that.
@@ -154,6 +166,8 @@ class Cockpit(View):
 
     def _start(self) -> None:
         station = self._station
+        if self._study and not self._study.run:
+            raise TaskprogError("No run of the study is set up. Choose the participant, and press Next run.")
         if not station.has_path:
             raise TaskprogError("This arm has no path of its own yet. Teach or open one, then press Use this path.")
         listed = [(w.joints, w.event) for w in station.waypoints.waypoints], station.waypoints.handovers, self.cell.path
@@ -204,10 +218,13 @@ class Cockpit(View):
         if afresh or self._is_due(_FIGURES):
             self._show_controls(now)
             self._monitor.show_figures(now)
+            if self._study:
+                self._study.show(self.cell.snapshot)
         if afresh or self._is_due(_CHARTS):
             self._monitor.show_charts()
             self._waits.show()
-            self._library.show(now)
+            self._library.show(now, locked=bool(self._study))
+            self._calibration.show()
             self._teacher.show_list()
             timing = now.timing
             words = f"Control loop: {timing.rate:.0f} Hz, {1000 * timing.mean:.1f} ms a tick" if timing.ticks else ""
@@ -218,6 +235,7 @@ class Cockpit(View):
         self._page.armed = now.state in _ARMED
         for button, states in self._buttons.items():
             button.disabled = now.state not in states
+        self._policy.disabled = self._speed.disabled = self._learning.disabled = bool(self._study)
         self._connect.description = "Disconnect" if connected else "Connect"
         (self._connect.remove_class if connected else self._connect.add_class)("tp-primary")
         self._badges.value = span(*_badges(self._station, now))

@@ -34,10 +34,10 @@ function render({ model, el }) {
   }
 
   el.classList.add("tp-jog");
-  const rows = model.get("reach").map((reach, joint) => {
+  const rows = model.get("ranges").map(([min, max], joint) => {
     add("span", { className: "tp-hint", textContent: `Joint ${joint + 1}` });
     const down = button(joint, -1);
-    const slider = add("input", { type: "range", min: -reach, max: reach, ariaLabel: `Joint ${joint + 1}` });
+    const slider = add("input", { type: "range", min, max, ariaLabel: `Joint ${joint + 1}` });
     slider.oninput = () => model.send({ joint, degrees: Number(slider.value) });
     return { buttons: [down, button(joint, 1)], slider, readout: add("span", {}) };
   });

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Recorder']
 
-# %% ../../nbs/views/16_recorder.ipynb #4049b6e1
+# %% ../../nbs/views/16_recorder.ipynb #efa58628
 import math
 import os
 import time
@@ -28,6 +28,7 @@ from .desk import Desk
 from .editor import Editor
 from .markup import Html, card, column, grid, lines, row, show, span, styled, tabs, text, tracking_badge
 from .page import LIVE
+from .picture import Picture
 from .shelf import LibraryLike, Shelf, Status, told
 from .view import View, hear_while_busy
 
@@ -53,11 +54,11 @@ def _progress(capture: Capture) -> Html:
         notes += [Status(f"The take is in memory only. {reel.fault}", "bad")] * bool(reel.fault)
     return lines(tracking_badge(state, not capture.source.live), span(words, look="figure"), told(*notes))
 
-# %% ../../nbs/views/16_recorder.ipynb #26d17a5b
+# %% ../../nbs/views/16_recorder.ipynb #c9a3c404
 class Recorder(View):
     """Record, mark and name cycles, and teach them to a library.
 
-    `source` is a sensor such as `Kinect()`, or a recording or its file to edit; by default a synthetic person is
+    `source` is a sensor such as `Camera()`, or a recording or its file to edit; by default a synthetic person is
     replayed. `library` is a `TaskLibrary`, or a file that is written after each lesson. Takes and edits are kept in
     `folder` as they happen, and a new recorder picks up the latest.
     """
@@ -105,7 +106,7 @@ class Recorder(View):
         return self._desk.recording() if self._desk else None
 
     def _record_tab(self) -> widgets.Widget:
-        self._stage, self._status = Stage("Live", height=300), text()
+        self._stage, self._status, self._picture = Stage("Live", height=300), text(), Picture()
         self._countdown = widgets.IntSlider(3, min=0, max=10, description="Countdown (s)")
         self._by_pose = widgets.Checkbox(True, description="Mark cycles by the ready pose", indent=False)
         self._start_button = self._ui.button("Start recording", lambda: self._act(self._start), look="primary")
@@ -113,7 +114,7 @@ class Recorder(View):
         self._stop_button = self._ui.button("Stop recording", lambda: self._act(self._stop), look="primary")
         buttons = row(self._start_button, self._mark_button, self._stop_button)
         controls = card(buttons, row(self._countdown), self._by_pose, text(_HOW, look="hint"), self._status)
-        return grid(card(self._stage), controls)
+        return grid(card(self._stage, self._picture.image), controls)
 
     def _edit_tab(self) -> widgets.Widget:
         ui, desk = self._ui, self._desk
@@ -174,6 +175,7 @@ class Recorder(View):
         reel, countdown = capture.reel, math.ceil(capture.countdown)
         if self._tabs.selected_index == _RECORD:
             self._stage.draw(skeleton(capture.pose, capture.source.joints), str(countdown or ""))
+        self._picture.show(capture.source if capture.is_open and self._tabs.selected_index == _RECORD else None)
         self._status.value = _progress(capture)
         working = reel and not countdown and reel.marker.opened is not None
         self._mark_button.description = "End cycle" if working else "Begin cycle"

@@ -82,7 +82,7 @@ class WaitsCard:
         file = self._run.begin_anew()
         self._ui.say(f"The waits so far are in {nearby(file)}." if file else "This run has no handover yet.")
 
-# %% ../../nbs/views/27_records.ipynb #797ef301
+# %% ../../nbs/views/27_records.ipynb #115cc96c
 class LibraryCard:
     def __init__(self, ui: Controls, station: Station) -> None:
         self._ui, self._station, self._learning = ui, station, station.learning
@@ -103,8 +103,9 @@ class LibraryCard:
             buttons.append(ui.button("Forget unsaved", self._forget, tip="Go back to the library as it is saved"))
         self.widget = card(row(self._method, self._file, *buttons), self._words)
 
-    def show(self, now: Snapshot) -> None:
-        self._method.disabled = now.state != CellState.DISCONNECTED or not self._station.owns_cell
+    def show(self, now: Snapshot, *, locked: bool = False) -> None:
+        self._method.disabled = locked or now.state != CellState.DISCONNECTED or not self._station.owns_cell
+        self._method.value = self._station.method
         tasks, status = self._learning.library.tasks, self._learning.status
         known = ", ".join(f"{name} ({task.count})" for name, task in tasks.items())
         last = ""

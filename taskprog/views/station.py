@@ -53,7 +53,13 @@ def _build(library: TaskLibrary, source: Source | None, arm: Arm | None, path: P
     source = source or Replay(mailroom(), wait=arm.simulated, loop=True)
     return Cell(source, arm, path or Path.example(arm.model), library, **options)
 
-# %% ../../nbs/views/24_station.ipynb #78667669
+# %% ../../nbs/views/24_station.ipynb #3f15a395
+_CARRIED = (  # the settings that a cell hands on to the one that replaces it
+    *("policy", "speed", "learning", "gate", "on_frame", "on_offer", "notice", "max_absence"),
+    *("deliveries", "robot_place", "reaching", "slowing"),
+)
+
+
 class Station:
     "A `cell`, with its `run`, its `learning` and the `waypoints` being taught. The arguments are those of `Cockpit`."
 
@@ -81,7 +87,7 @@ class Station:
         self.learning = Learning.open(self.folder, origin)
         try:
             self.cell = cell = cell or _build(self.learning.library, source, arm, path, **options)
-            self._placeholder = None if path or cell.arm.simulated else cell.path
+            self._placeholder = None if path or cell.arm.simulated or not cell.arm.steerable else cell.path
             first = None if self._placeholder else cell.path
             self.waypoints = Waypoints(self.folder, cell.arm.model, first, file, chosen=path is not None)
             self.run = Run(self.folder)
@@ -132,19 +138,25 @@ class Station:
 
     def set_method(self, method: str) -> None:
         "Put a cell that tracks by `method` in the place of this one, with the same devices and settings."
+        if method == self.method:
+            return
+        if not self.owns_cell:
+            raise TaskprogError(f"This cell was built to track by {self.method}. Build one with method={method!r}.")
+        if self.cell.snapshot.state != CellState.DISCONNECTED:
+            raise TaskprogError("The method cannot change while the cell is connected. Press Disconnect first.")
+        self.rebuild(method=method)
+
+    def rebuild(self, **changes: Any) -> None:
+        "Close the cell, and put one with these options of `Cell` in its place."
         with self._lock:
             old = self.cell
-            if method == self.method:
-                return
-            if not self.owns_cell:
-                raise TaskprogError(f"This cell was built to track by {self.method}. Build one with method={method!r}.")
-            if old.snapshot.state != CellState.DISCONNECTED:
-                raise TaskprogError("The method cannot change while the cell is connected. Press Disconnect first.")
+            old.close()
             self.keep()
-            settings = {name: getattr(old, name) for name in ("policy", "speed", "learning", "gate", "on_frame")}
-            options: dict[str, Any] = self._options | settings | {"method": method}
-            self.cell = Cell(old.source, old.arm, old.path, old.library, **options)
-            self.cell.policies.update(old.policies)
+            settings = {name: getattr(old, name) for name in _CARRIED}
+            options = self._options | settings | {"library": self.learning.library} | changes
+            options["policy"] = old.policies.get(options["policy"], options["policy"])
+            self.cell = Cell(old.source, old.arm, old.path, **options)
+            self.cell.policies = old.policies | {self.cell.policy.name: self.cell.policy}
 
     def keep(self) -> None:
         "Write what has happened since the last call, and take in what others have written."

@@ -16,7 +16,7 @@ from ..errors import TaskprogError
 from ..evaluation.study import StudyRow
 from . import style
 
-# %% ../../nbs/views/31_study_plots.ipynb #07d9a1be
+# %% ../../nbs/views/31_study_plots.ipynb #4c57c768
 _BARS = (("overall", style.GREY), ("robot", style.ROBOT), ("user", style.PERSON))
 _LINES = {None: "-", "bayes": "-", "rpknn": "--", "clock": ":"}
 
@@ -25,12 +25,14 @@ def _label(row: StudyRow) -> str:
     return f"{row.policy}, {row.method}" if row.method else row.policy
 
 
-def _bars(axes: Axes, rows: Sequence[StudyRow]) -> None:
-    places = np.arange(len(rows))
-    for offset, (who, colour) in zip((-0.27, 0, 0.27), _BARS):
+def _bars(axes: Axes, rows: Sequence[StudyRow], paper: bool) -> None:
+    places, kinds = np.arange(len(rows)), (("paper", style.TRUTH),) * paper + _BARS
+    height = 0.81 / len(kinds)
+    for offset, (who, colour) in zip(height * (np.arange(len(kinds)) - (len(kinds) - 1) / 2), kinds):
         means, margins = ([getattr(row, f"{who}_{part}") for row in rows] for part in ("wait", "margin"))
-        bars = axes.barh(places + offset, means, 0.27, xerr=margins, color=colour, label=who, error_kw={"lw": 0.8})
-        if who == "overall":
+        bars = axes.barh(places + offset, means, height, xerr=margins, color=colour, error_kw={"lw": 0.8})
+        bars.set_label("overall, as the paper" if who == "paper" else who)
+        if who == kinds[0][0]:
             axes.bar_label(bars, fmt="%.2f", padding=3, fontsize=8)
     axes.set_yticks(places, map(_label, rows))
     axes.set(xlabel="Simulated waiting (s a handover)", ylim=(len(rows) - 0.4, -0.6))
@@ -38,10 +40,11 @@ def _bars(axes: Axes, rows: Sequence[StudyRow]) -> None:
     axes.grid(visible=False, axis="y")
 
 
-def _sweep(axes: Axes, rows: Sequence[StudyRow]) -> None:
+def _sweep(axes: Axes, rows: Sequence[StudyRow], who: str) -> None:
     for label in dict.fromkeys(map(_label, rows)):
         line = [row for row in rows if _label(row) == label]
-        x, y, margin = np.array(sorted((row.approach, row.overall_wait, row.overall_margin) for row in line)).T
+        points = ((row.approach, getattr(row, f"{who}_wait"), getattr(row, f"{who}_margin")) for row in line)
+        x, y, margin = np.array(sorted(points)).T
         colour, pattern = style.POLICIES[line[0].policy], _LINES[line[0].method]
         axes.plot(x, y, pattern, color=colour, marker=".", label=label)
         axes.vlines(x, np.maximum(y - margin, y / 10), y + margin, color=colour, alpha=0.5, linewidth=0.8)
@@ -49,8 +52,11 @@ def _sweep(axes: Axes, rows: Sequence[StudyRow]) -> None:
     axes.yaxis.set_major_formatter("{x:g}")
 
 
-def plot_waiting(rows: Sequence[StudyRow], approach: float = 2.0) -> Figure:
-    """The waits in each scenario at the approach nearest to `approach` seconds, and across all the rows' approaches."""
+def plot_waiting(rows: Sequence[StudyRow], approach: float = 2.0, *, paper: bool = False) -> Figure:
+    """The waits in each scenario at the approach nearest to `approach` seconds, and across all the rows' approaches.
+
+    With `paper`, the bars also show the paper's measure of waiting, and the lines show only that.
+    """
     if not rows:
         raise TaskprogError("There are no rows to draw. Give the result of simulate_study().")
     scenarios, approaches = dict.fromkeys(row.scenario for row in rows), sorted({row.approach for row in rows})
@@ -59,14 +65,14 @@ def plot_waiting(rows: Sequence[StudyRow], approach: float = 2.0) -> Figure:
     fig, axes = style.figure(1 + swept, len(scenarios), size=size, sharex="row", sharey="row", squeeze=False)
     for column, scenario in zip(axes.T, scenarios):
         own = [row for row in rows if row.scenario == scenario]
-        _bars(column[0], [row for row in own if row.approach == shown])
+        _bars(column[0], [row for row in own if row.approach == shown], paper)
         column[0].set_title(f"{scenario}, {shown:g} s approach")
         if swept:
-            _sweep(column[1], own)
+            _sweep(column[1], own, "paper" if paper else "overall")
             column[1].set_title(scenario)
     axes[0, -1].legend(loc="lower right")
     axes[0, 0].set_xlim(left=0)
     if swept:
-        axes[1, 0].set_ylabel("Simulated overall waiting (s)")
+        axes[1, 0].set_ylabel(f"Simulated overall waiting{', as the paper' * paper} (s)")
         fig.legend(*axes[1, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     return fig

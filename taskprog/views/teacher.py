@@ -28,12 +28,12 @@ from .station import Station
 from .style import GREY
 from .view import Controls
 
-# %% ../../nbs/views/25_teacher.ipynb #b7bfa86f
+# %% ../../nbs/views/25_teacher.ipynb #1e08da09
 class Jog(anywidget.AnyWidget):
     "The joints' `degrees`. The `mode` is 'jog', 'guide' or 'off'; presses and drags arrive as messages."
 
     _esm = asset("jog.js")
-    reach = traitlets.List(traitlets.Int()).tag(sync=True)
+    ranges = traitlets.List(traitlets.List(traitlets.Int())).tag(sync=True)
     degrees = traitlets.List(traitlets.Int()).tag(sync=True)
     mode = traitlets.Unicode("off").tag(sync=True)
 
@@ -52,7 +52,7 @@ _HINTS = {
     "off": "To pose the arm, it must be connected and not running.",
 }
 
-# %% ../../nbs/views/25_teacher.ipynb #f436799d
+# %% ../../nbs/views/25_teacher.ipynb #a5570110
 class Teacher:
     """The controls that edit a station's waypoints.
 
@@ -65,8 +65,8 @@ class Teacher:
         self._listed: object = None
         self._listing = threading.Lock()  # Both a click and a frame may renew the list.
         self._shapes: list[Mark] = []
-        reach = np.degrees(np.minimum(self._arm.model.reach, np.pi)).astype(int)
-        self._jog = Jog(reach=reach.tolist(), degrees=[0] * len(reach))
+        ranges = np.nan_to_num(np.c_[self._arm.model.lower, self._arm.model.upper], posinf=np.pi, neginf=-np.pi)
+        self._jog = Jog(ranges=np.degrees(ranges).astype(int).tolist(), degrees=[0] * len(ranges))
         self._jog.on_msg(ui.guarded(lambda _, message, __: self._pose(message)))
         self._rate = widgets.Dropdown(options=[(f"{n}° a second", n) for n in (2, 10, 25)], value=10, description="Jog")
         self._stage, self._hint = Stage("The arm now", height=270), styled(text(), "fixed low")
@@ -102,7 +102,8 @@ class Teacher:
         cell = self._station.cell
         arm = robot(cell.robot_place.to_camera(self._arm.model.links(now.angles)), now.holding)
         self._stage.draw([*arm, *self._shapes])
-        self._jog.degrees = np.degrees(wrap(now.angles)).round().astype(int).tolist()
+        angles = np.where(np.isinf(self._arm.model.reach), wrap(now.angles), now.angles)
+        self._jog.degrees = np.degrees(angles).round().astype(int).tolist()
         mode = self._mode(now.state)
         self._jog.mode, self._hint.value = mode, span(_HINTS[mode], look="hint")
 

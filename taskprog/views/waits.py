@@ -28,7 +28,7 @@ from ..motion.sheets import as_text
 from .shelf import Status
 from .sidecar import Sidecar
 
-# %% ../../nbs/views/21_waits.ipynb #a1438334
+# %% ../../nbs/views/21_waits.ipynb #c166c6e0
 class Wait(Schema):
     "The seconds that each side waited at one handover. The `person`'s are unknown without a ready signal."
 
@@ -39,6 +39,7 @@ class Wait(Schema):
     person: NonNegativeFloat | None
     robot: NonNegativeFloat
     fair: bool
+    delivery: str = ""
 
     @classmethod
     def of(cls, handover: Handover, method: str, *, fair: bool = True) -> "Wait":
@@ -50,6 +51,7 @@ class Wait(Schema):
             person=handover.user_wait,
             robot=handover.robot_wait,
             fair=fair and not handover.interrupted,
+            delivery=handover.delivery,
         )
 
 
@@ -105,7 +107,7 @@ _intakes: WeakKeyDictionary[Cell, _Intake] = WeakKeyDictionary()
 def intake(cell: Cell) -> _Intake:
     return _intakes.setdefault(cell, _Intake())
 
-# %% ../../nbs/views/21_waits.ipynb #5ef9e59c
+# %% ../../nbs/views/21_waits.ipynb #c7f5ffd1
 def read_or_refuse(sidecar: Sidecar[Any]) -> None:
     sidecar.get()
     if sidecar.fault:
@@ -148,11 +150,14 @@ class Run:
         "Write a CSV table with a row for each handover."
         table = io.StringIO()
         rows = csv.writer(table)
-        rows.writerow(["handover", "time", "policy", "method", "task", "person_wait", "robot_wait", "left_out"])
+        parts = any(wait.delivery for wait in self.waits)
+        heads = ["handover", "time", "policy", "method", "task", "person_wait", "robot_wait", "left_out"]
+        rows.writerow(heads + ["delivery"] * parts)
         for number, wait in enumerate(self.waits, 1):
             names = [as_text(name or "") for name in (wait.policy, wait.method, wait.task)]
             seconds = ["" if value is None else f"{value:.3f}" for value in (wait.person, wait.robot)]
-            rows.writerow([number, wait.noted.isoformat(timespec="seconds"), *names, *seconds, int(not wait.fair)])
+            cells = [number, wait.noted.isoformat(timespec="seconds"), *names, *seconds, int(not wait.fair)]
+            rows.writerow(cells + [as_text(wait.delivery)] * parts)
         with replacing(file) as out:
             out.write(table.getvalue().encode())
 
