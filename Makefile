@@ -13,8 +13,9 @@ lab: .venv/run
 
 # pytest goes first, since it leaves the compiled kernels cached for the notebooks.
 test: .venv/dev
-	$(BIN)/pytest -n 2 -m "not browser"
-	$(BIN)/pytest -m browser
+	$(BIN)/pytest -n 2 -m "not browser and not isolated"
+	$(BIN)/pytest -m "browser and not isolated"
+	sh tests/isolated $(BIN)/pytest -m isolated
 	$(BIN)/nbdev-test --n-workers 2
 
 check: .venv/dev

@@ -42,8 +42,9 @@ PLAN = {
     ("long", "few"): (4, 1.0, 4.0, 0.78),
     ("long", "other"): (2, 0.3, 8.8, 0.0),
     ("long", "unknown"): (2, 0.2, 30.0, 0.0),
-    ("synthetic", "same"): (3, 0.25, 8.0, 0.0),
-    ("synthetic", "unknown"): (2, 0.2, 30.0, 0.0),
+    ("synthetic", "same"): (4, 0.5, 6.0, 0.0),
+    ("synthetic", "pace"): (2, 0.2, 6.0, 0.0),
+    ("synthetic", "unknown"): (3, 0.4, 30.0, 0.0),
 }
 TWICE = [name for name in Tuning._fields if getattr(GESTURE, name) != getattr(ASSEMBLY, name)]
 NAMES = [*Tuning._fields, *TWICE]
@@ -57,7 +58,16 @@ SENSITIVE = {
     "pace": 0.5,
     "progress_pace": 0.4,
 }
-HIGHEST = {"blend": 1, "borrowed": 0.95, "redraw": 0.8, "resume": 0.8, "leave": 0.5, "whitening": 0.6, "pause": 0.1}
+HIGHEST = {
+    "brisk": 1.2,
+    "blend": 1,
+    "borrowed": 0.95,
+    "redraw": 0.8,
+    "resume": 0.8,
+    "leave": 0.5,
+    "whitening": 0.6,
+    "pause": 0.1,
+}
 SCALES = np.array([SENSITIVE.get(name, 1.0) for name in NAMES])
 NUDGE = 0.22
 trials = {}  # by protocol and condition, a list for each set; forked workers inherit it
@@ -73,7 +83,7 @@ def gather(folders):
     sets = [people for folder in folders for people in gather_sets(folder, "odd").values()]
     synthetic = [
         gather_people(make(SyntheticPerson(seed, rate=15), repeats=3))
-        for make in (assembly, mailroom, kitchen)
+        for make in (assembly, mailroom, mailroom, kitchen, kitchen)
         for seed in range(3)
     ]
     for kind, condition in PLAN:

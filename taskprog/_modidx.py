@@ -3774,8 +3774,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'taskprog/views/steps_panel.py'),
                                             'taskprog.views.steps_panel.StepsPanel.show': ( 'views/steps_panel.html#stepspanel.show',
                                                                                             'taskprog/views/steps_panel.py'),
-                                            'taskprog.views.steps_panel.learned': ( 'views/steps_panel.html#learned',
-                                                                                    'taskprog/views/steps_panel.py'),
                                             'taskprog.views.steps_panel.stand_in': ( 'views/steps_panel.html#stand_in',
                                                                                      'taskprog/views/steps_panel.py')},
             'taskprog.views.study_card': { 'taskprog.views.study_card.CalibrationCard': ( 'views/study_card.html#calibrationcard',

@@ -39,7 +39,7 @@ class Worker(Replay):
 
 
 def make_cell(library=None, *, source=None, arm=None, path=PATH, **options):
-    arm = arm or SimulatedArm(path.model.name, joints=path.pose(0))
+    arm = arm or SimulatedArm(path.model, joints=path.pose(0))
     options = {"speed": 1.0, "clock": SimulatedClock(), "rate": 10, **options}
     return Cell(source or Worker(), arm, path, library, **options)
 

@@ -1,6 +1,12 @@
+import socket
 from pathlib import Path
 
 import pytest
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("isolated") and [name for _, name in socket.if_nameindex()] != ["lo"]:
+        pytest.skip("needs a network with nothing but loopback: sh tests/isolated pytest -m isolated")
 
 
 @pytest.fixture(scope="session")

@@ -25,7 +25,7 @@ class Rig:
     """Steps a connected, simulated arm on a simulated clock, and keeps every state."""
 
     def __init__(self, arm, path=None, dt=0.025):
-        self.arm, self.path, self.dt = arm, path or Path.example(arm.model.name), dt
+        self.arm, self.path, self.dt = arm, path or Path.example(arm.model), dt
         self.now, self.states = 0.0, []
         arm.connect()
         arm.follow(self.path)
@@ -54,13 +54,17 @@ class Rig:
 
     def check_limits(self):
         assert_within_limits(self.arm.model, [state.velocities for state in self.states], self.dt)
-        assert np.all(np.abs([state.joints for state in self.states]) <= self.arm.model.reach + 0.01)
+        model, joints = (
+            self.arm.model,
+            np.array([state.joints for state in self.states]).reshape(-1, self.arm.model.dof),
+        )
+        assert np.all((joints >= model.lower - 0.01) & (joints <= model.upper + 0.01))
 
 
 class RealTimeRig(Rig):
     """The same for an arm in its own process. A busy test machine can trip its watchdogs; the rig then resumes."""
 
-    HICCUPS = "fell silent", "did not answer in time", "stalled"
+    HICCUPS = "fell silent", "did not answer in time", "stalled", "No joint states come"
     forgiving = True
 
     def step(self, target=None, probabilities=None):

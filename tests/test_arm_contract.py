@@ -1,22 +1,27 @@
 """What every arm promises."""
 
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
+from devices import DRIVERS, device
 from firmware import STANDINS, Firmware
 from rigs import RealTimeRig, Rig
 
 from taskprog import TaskprogError
-from taskprog.robot import ARM_MODELS, KinovaArm, SimulatedArm, StopCause
+from taskprog.robot import ARM_MODELS, EXAMPLE_URDF, ArmModel, KinovaArm, SimulatedArm, StopCause
 
 
-@pytest.fixture(params=[*ARM_MODELS, "kinova"])
-def rig(request, monkeypatch):
+@pytest.fixture(params=[*ARM_MODELS, "urdf", "kinova", *DRIVERS])
+def rig(request, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(STANDINS)
-    with Firmware() as firmware:
+    with ExitStack() as stack:
         if request.param == "kinova":
-            rig = RealTimeRig(KinovaArm("127.0.0.1", port=firmware.port))
+            rig = RealTimeRig(KinovaArm("127.0.0.1", port=stack.enter_context(Firmware()).port))
+        elif request.param in ("urdf", *ARM_MODELS):
+            rig = Rig(SimulatedArm(ArmModel.from_urdf(EXAMPLE_URDF) if request.param == "urdf" else request.param))
         else:
-            rig = Rig(SimulatedArm(request.param))
+            rig = RealTimeRig(stack.enter_context(device(request.param, monkeypatch, tmp_path)).arm())
         with rig.arm:
             yield rig
             rig.check_limits()
@@ -34,7 +39,9 @@ def test_a_lap(rig):
 
     rig.start()
     state = rig.until(lambda s: s.phase == "collecting", 1.0)
-    assert state.position == 0.5 and np.allclose(arm.model.difference(state.joints, rig.path.pose(0.5)), 0, atol=0.01)
+    if arm.steerable:  # or else its whole fetch is the collecting
+        assert state.position == 0.5
+        assert np.allclose(arm.model.difference(state.joints, rig.path.pose(0.5)), 0, atol=0.01)
     rig.until(lambda s: s.holding and moving(s), 1.0)
     assert not arm.release()
 
@@ -58,7 +65,7 @@ def test_it_stops_and_resumes_only_when_told(rig):
     arm.stop("It broke.", fault=True)
     arm.stop()
     assert arm.state.cause == StopCause.FAULT and not arm.resume() and arm.state.cause == StopCause.FAULT
-    with pytest.raises(TaskprogError, match="not enabled"):
+    with pytest.raises(TaskprogError, match="not enabled" if arm.steerable else "its own motion"):
         arm.jog(np.ones(arm.model.dof))
 
     arm.enable()
@@ -92,6 +99,11 @@ def test_it_stops_however_the_block_ends(rig, error):
 def test_teaching(rig):
     arm = rig.start(0.5).arm
     first = np.eye(arm.model.dof)[0]
+    if not arm.steerable:
+        for command in (lambda: arm.jog(first), lambda: arm.move_to(arm.model.home), lambda: arm.grip(True)):
+            with pytest.raises(TaskprogError, match="its own motion"):
+                command()
+        return
     arm.jog(0.2 * first)
     rig.until(lambda s: s.velocities.any())
     turned = rig.until(lambda s: s.at_rest).joints - arm.model.home
@@ -103,7 +115,7 @@ def test_teaching(rig):
     rig.until(lambda s: s.gripper > 0.5)
 
     with pytest.raises(TaskprogError, match="Keep it within"):
-        arm.move_to(np.full(arm.model.dof, 3.0))
+        arm.move_to(np.full(arm.model.dof, 6.0))
     with pytest.raises(TaskprogError, match="finite"):
         arm.jog(np.nan * first)
     assert rig.run(0.1).at_rest

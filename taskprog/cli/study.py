@@ -16,7 +16,7 @@ import typer
 
 from .common import AsJson, checked_plot, draw
 
-# %% ../../nbs/cli/31_study.ipynb #d278c993
+# %% ../../nbs/cli/31_study.ipynb #92d3f43f
 def simulate(
     people: Annotated[int, typer.Option(help="Synthetic people.")] = 24,
     handovers: Annotated[int, typer.Option(help="Handovers for each person in each scenario.")] = 8,
@@ -52,9 +52,8 @@ def simulate(
             print(f"{row.scenario:9}{row.approach:8g}  {row.policy:10}{row.method or '-':7}{waits}{more * paper}")
         for row in rows:
             if paper and row.policy == "cma" and row.approach == approach and row.priority_early is not None:
-                print(
-                    f"cma came early for {row.priority_early:.0%} of priority letters; published: {PUBLISHED_EARLY:.0%}."
-                )
+                share = f"{row.priority_early:.0%} of priority letters"
+                print(f"cma came early for {share}; published: {PUBLISHED_EARLY:.0%}.")
     if plot:
         from taskprog.views.study_plots import plot_waiting
 

@@ -11,9 +11,9 @@ from dataclasses import replace
 from .person import SyntheticPerson
 from .scripts import MAILROOM, READY
 
-# %% ../../nbs/datasets/03_sorter.ipynb #36cef2c2
-_HANDLING = 1.3  # times the ordinary sorter's time for a movement
-_THINKING = 0.9  # times their time for a sum
+# %% ../../nbs/datasets/03_sorter.ipynb #35953c21
+_HANDLING = 1.25  # times the ordinary sorter's time for a movement
+_THINKING = 0.65  # times their time for a sum
 _UNEVEN = 1.4  # times their spread in that, between people
 _FOREARM = 6  # one person in so many holds a forearm out
 

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['ALPHA', 'Comparison', 'compare']
 
-# %% ../../nbs/evaluation/22_comparison.ipynb #d0320b94
+# %% ../../nbs/evaluation/22_comparison.ipynb #27833d2a
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from statsmodels.stats.multitest import multipletests
 
 from ..errors import TaskprogError
 
-# %% ../../nbs/evaluation/22_comparison.ipynb #ce5e5b21
+# %% ../../nbs/evaluation/22_comparison.ipynb #3a375847
 ALPHA = 0.05  # the corrected p-value below which a difference is significant
 _PAIR = ["measure", "first", "second", "n", "difference", "low", "high", "effect", "t", "df", "p"]
 
@@ -37,8 +38,8 @@ class Comparison:
     within: bool
 
 
-def _fit(rows: pd.DataFrame, terms: str) -> "pd.Series | None":
-    """The model with these terms, and with task time unless they already account for it. None if it cannot be tested."""
+def _fit(rows: pd.DataFrame, terms: str) -> Any:
+    """The model with these terms, and with task time unless they account for it. None if it cannot be tested."""
     plain = ols(f"y ~ {terms}", rows)
     timed = ols(f"y ~ {terms} + task_time", rows) if rows["task_time"].notna().all() else plain
     ranks = [np.linalg.matrix_rank(model.exog, rtol=1e-8) for model in (plain, timed)]

@@ -67,7 +67,7 @@ def _of_recording(recording: Recording, library: TaskLibrary | None) -> Iterator
             marks = dict(tally.close(time).milestones)
         yield CountedCycle(number, task, start, float(cycle.times[-1]), marks), costs.get(task, 0) > library.threshold
 
-# %% ../../nbs/evaluation/30_shift.ipynb #cff1c501
+# %% ../../nbs/evaluation/30_shift.ipynb #24ed4c79
 WHOLE = "whole cycle"  # in place of a step's name
 _DEVIATIONS = 3.5  # from the median, at which a time is unusual
 _LEAST = 0.25  # the share of the median by which it must differ as well
@@ -108,7 +108,7 @@ def _departures(seconds: pd.Series, step: str) -> pd.Series:
 def report_shift(shift: Recording | str | os.PathLike[str], library: TaskLibrary | None = None) -> ShiftReport:
     """Sum up a recording, marked or not; or the file of lines that `taskprog watch` printed."""
     found = _of_recording(shift, library) if isinstance(shift, Recording) else _of_watch(shift)
-    rows, before = [], np.inf
+    rows, before = list[dict[str, object]](), np.inf
     for cycle, odd in found:
         if cycle.start is not None:
             names = sorted(cycle.milestones, key=cycle.milestones.__getitem__)

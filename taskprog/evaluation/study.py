@@ -39,13 +39,13 @@ from ..tracking.ensemble import Ensemble
 from ..tracking.estimate import Estimate
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/evaluation/21_study.ipynb #699727f2
+# %% ../../nbs/evaluation/21_study.ipynb #56648913
 SCENARIOS = {"single": ("normal",), "multi": MAILROOM_TASKS}
 _METHODS = ("rpknn", "bayes", "clock")
 _ROWS = (("proactive", None), ("reactive", None), ("cma", None), *product(("linear", "jit"), _METHODS))
 _LOOP_SECONDS = 8.0  # seconds that the arm's loop takes at full speed
-PAPER_APPROACH = 4.0  # seconds that the final approach takes under the paper's conditions
-_PAPER_LEGS = (10.0, 3.0)  # and that the arm takes to fetch a letter, and from there to the staging point
+PAPER_APPROACH = 3.5  # seconds that the final approach takes under the paper's conditions
+_PAPER_LEGS = (14.0, 1.8)  # and that the arm takes to fetch a letter, and from there to the staging point
 PUBLISHED = {  # the paper's shares of handovers in which the person waited (section 6.6)
     ("single", "linear", "rpknn"): 0.586,
     ("multi", "linear", "rpknn"): 0.778,
@@ -109,7 +109,7 @@ def participant(scenario: str, number: int, handovers: int, seed: int, rate: flo
     worker = (PaperSorter if paper else SyntheticPerson)(person, take=list(SCENARIOS).index(scenario), rate=rate)
     return mailroom(worker, tasks=tasks.tolist(), wait=0)
 
-# %% ../../nbs/evaluation/21_study.ipynb #5b59fe0a
+# %% ../../nbs/evaluation/21_study.ipynb #f2dd4263
 _Track = tuple[list[float], list[Estimate]]
 
 
@@ -157,7 +157,8 @@ def _figures(run: Sequence[Handover], tasks: Sequence[str]) -> list[float]:
     late = np.array([h.arrived - (h.ready or 0.0) for h in run])
     waits = np.array([(h.user_wait, h.robot_wait, h.overall_wait) for h in run], dtype=float).mean(axis=0)
     priority = late[np.array(tasks) == "priority"]
-    return [*waits, np.abs(late).mean(), np.mean(late > 0), np.mean(priority < 0) if len(priority) else np.nan]
+    early = float(np.mean(priority < 0)) if len(priority) else np.nan
+    return [*waits, float(np.abs(late).mean()), float(np.mean(late > 0)), early]
 
 
 def _waits(
@@ -182,7 +183,7 @@ def _waits(
 
 def _path(approach: float, paper: bool) -> Path:
     if not paper:
-        return Path.example().timed(max(_LOOP_SECONDS, approach + _LOOP_SECONDS / 2), approach)
+        return Path.example().timed(_LOOP_SECONDS, approach)
     path = Path.example().timed(approach + _LOOP_SECONDS, approach)
     legs = zip(path.waypoints, (*_PAPER_LEGS, approach))
     return Path(path.model, [replace(waypoint, seconds=seconds) for waypoint, seconds in legs])
@@ -202,7 +203,7 @@ def simulate_study(
     """A row for each scenario, final approach (in seconds), policy and method.
 
     `rate` is both the sensor's frames and the cell's ticks a second. `jobs` counts processes; -1 is one a core.
-    `paper` sets the paper's conditions. The approach takes 2 s by default, or under those 4 s.
+    `paper` sets the paper's conditions. The approach takes 2 s by default, or under those 3.5 s.
     """
     limits = ("people", people, 2, _PER_SEED), ("handovers", handovers, 1, 200), ("rate", rate, 10, 120)
     for name, value, low, high in (*limits, ("seed", seed, 0, 10**9), ("jobs", abs(jobs), 1, 1024)):
@@ -217,7 +218,8 @@ def simulate_study(
     margins = (stats.sem(waits[..., :4], axis=1) * stats.t.ppf(0.975, people - 1)).reshape(-1, 4).tolist()
     known = np.ma.MaskedArray(waits, np.isnan(waits)).mean(axis=1)
     means = known.reshape(len(margins), -1).tolist()  # None where it is masked
+    figures = ([*mean[:3], *margin[:3], mean[3], margin[3], *mean[4:]] for mean, margin in zip(means, margins))
     return [
-        StudyRow(scenario, *row, float(approach), *mean[:3], *margin[:3], mean[3], margin[3], *mean[4:])
-        for (scenario, approach, row), mean, margin in zip(product(SCENARIOS, approaches, _ROWS), means, margins)
+        StudyRow(scenario, *row, float(approach), *values)
+        for (scenario, approach, row), values in zip(product(SCENARIOS, approaches, _ROWS), figures)
     ]

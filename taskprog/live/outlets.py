@@ -85,7 +85,7 @@ class Lines(Outlet):
         except OSError:
             self.broken = True
 
-# %% ../../nbs/live/15_outlets.ipynb #e2bfb60f
+# %% ../../nbs/live/15_outlets.ipynb #0cbc4abf
 _KEEPALIVE = 5  # seconds; the broker gives up on a silent watch after one and a half times this
 
 
@@ -103,10 +103,10 @@ class Udp(Outlet):
     def __init__(self, address: str) -> None:
         host, port = _host_and_port(address, None, "127.0.0.1:9000")
         try:
-            family, kind, _, _, self._to = min(socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM))
+            family, kind, _, _, to = min(socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM), key=lambda way: way[0])
         except (OSError, UnicodeError) as error:
             raise TaskprogError(f"Cannot find the host {host!r} ({error}). Check its name.") from error
-        self._socket = socket.socket(family, kind)
+        self._socket, self._to = socket.socket(family, kind), to
         super().__init__()
 
     def close(self) -> None:

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['williams', 'Condition', 'PlannedRun', 'StudyPlan']
 
-# %% ../../nbs/live/34_plan.ipynb #26ed7a9b
+# %% ../../nbs/live/34_plan.ipynb #84ba877e
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -77,7 +77,7 @@ class PlannedRun(NamedTuple):
     done: int
     left: int
 
-# %% ../../nbs/live/34_plan.ipynb #dc6bc43e
+# %% ../../nbs/live/34_plan.ipynb #dd9b5036
 _MOST_CONDITIONS = 24
 _MOST_PARTICIPANTS = 1_000
 _MOST_HANDOVERS = 100_000  # in one run
@@ -246,7 +246,7 @@ class StudyPlan:
             except ValidationError as error:
                 raise TaskprogError(f"{first_fault(error).rstrip('.')}. Compare it with a saved plan.") from error
             conditions = {
-                name: Condition(**dict(table) | {"library": table.library and folder / table.library})
+                name: replace(Condition(**dict(table)), library=table.library and folder / table.library)
                 for name, table in given.conditions.items()
             }
             return cls(conditions, given.orders, handovers=given.handovers, logs=folder / given.logs)

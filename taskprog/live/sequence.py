@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['HandoverSequence']
 
-# %% ../../nbs/live/24_sequence.ipynb #2c396f8c
+# %% ../../nbs/live/24_sequence.ipynb #7df37f75
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ from ..robot import STAGING, Arm, ArmState
 from ..robot.lap import Withdrawal
 from ..sensors import Frame
 
-# %% ../../nbs/live/24_sequence.ipynb #79550d57
+# %% ../../nbs/live/24_sequence.ipynb #55b2008b
 _PAST_STAGING = STAGING + 1e-6  # the position at which the final approach has begun
 _IGNORED = 5.0  # seconds for which the first object is offered before the cell says what it waits for
 _TAKING = 2.0  # seconds after the arm's arrival from which a wait for a part is the person's own
@@ -318,7 +319,8 @@ class HandoverSequence:
         spans = events.crossing, events.arm_busy, events.both_busy
         facts = self.policy.name, estimate.task if estimate else None, events.interrupted
         part = delivery.name, delivery.milestone, self.cycle, self.herald.since, self.meeting.reached
-        return Handover(events.number, *times, *spans, *facts, *part)
+        values: tuple[Any, ...] = *times, *spans, *facts, *part
+        return Handover(events.number, *values)
 
     def _go_on(self, delivery: Delivery, milestone: str, handover: Handover | None) -> None:
         estimate = self.forecaster.estimate

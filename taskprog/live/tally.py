@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from ..modeling.library import TaskLibrary
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/13_tally.ipynb #04f984e1
+# %% ../../nbs/live/13_tally.ipynb #e87d52a7
 _UNSTARTED = 0.01  # the progress below which a cycle has not begun
 _FALSE_START = 0.15  # the progress below which it has not, if the person is between tasks
 
@@ -33,6 +33,9 @@ class CountedCycle:
 
 class Tally:
     """Follows the estimates of a tracker with `library`. `count` is the number of cycles that have ended."""
+
+    _task: str | None
+    _names: tuple[str, ...]  # that task's milestones
 
     def __init__(self, library: TaskLibrary) -> None:
         self._library, self.count, self._counted = library, 0, 0
@@ -68,5 +71,4 @@ class Tally:
 
     def _begin(self, time: float | None) -> None:
         self._start, self._came, self._ahead = time, dict[str, float](), set[str]()
-        self._task: str | None = None
-        self._names: tuple[str, ...] = ()
+        self._task, self._names = None, ()

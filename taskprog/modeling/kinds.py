@@ -15,7 +15,7 @@ from .activity import Activity
 from .dtw import dtw_cost
 from ..motion.arrays import Floats, Ints
 
-# %% ../../nbs/modeling/42_kinds.ipynb #be5cbcc8
+# %% ../../nbs/modeling/42_kinds.ipynb #1951e5e0
 _SAMPLES = 40  # along a cycle
 _BAND = 0.25  # how far an alignment may stray, as a share of the cycle
 _GROUPED = 60  # cycles that are compared with one another
@@ -35,7 +35,7 @@ def kinds_of(activity: Activity, spans: Ints) -> Ints:
     if len(spans) < 2:
         return np.arange(len(spans))
     clock = activity.clock
-    routes = [activity.poses[np.searchsorted(clock, np.linspace(*clock[span], _SAMPLES))] for span in spans - [0, 1]]
+    routes = [activity.poses[np.searchsorted(clock, np.linspace(clock[a], clock[b - 1], _SAMPLES))] for a, b in spans]
     some = np.random.default_rng(0).permutation(len(spans))[:_GROUPED]
     distances = [_distance(routes[i], routes[j]) for i, j in combinations(some, 2)]
     table = np.full((len(some), len(some)), np.inf)

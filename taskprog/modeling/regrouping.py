@@ -45,7 +45,7 @@ def groups_of(examples: Sequence[Example], threshold: float) -> list[list[Exampl
     tree = to_tree(linkage(squareform(costs_among(examples) / threshold), "average"))
     return [[examples[i] for i in group] for group in sorted(map(sorted, _cut(tree)))]
 
-# %% ../../nbs/modeling/35_regrouping.ipynb #86172343
+# %% ../../nbs/modeling/35_regrouping.ipynb #99c75c73
 def regrouped(tasks: Sequence[Task], newcomer: Task, threshold: float) -> list[Task]:
     """The tasks that the examples of `tasks` and `newcomer` make up. Those without a name yet are named ""."""
     tasks = [*sorted(tasks, key=lambda task: -task.count), newcomer]
@@ -62,5 +62,6 @@ def regrouped(tasks: Sequence[Task], newcomer: Task, threshold: float) -> list[T
         others = [example for example in group if example not in own and example not in newcomer.examples]
         examples = dict.fromkeys([*own[:1], *others, *group])
         same = tuple(examples) == heir.examples
-        result.append(heir if same else replace(heir, examples=kept(list(examples)), count=sum(map(counts.get, group))))
+        count = sum(counts[example] for example in group)
+        result.append(heir if same else replace(heir, examples=kept(list(examples)), count=count))
     return result

@@ -63,7 +63,7 @@ def channels_of(signals: Floats, lens: Lens, tuning: Tuning) -> Floats:
         effort[state] += (1 - rate) * (effort[state - 1] - effort[state])
     return np.concatenate([seen, effort[:, None]], axis=1)
 
-# %% ../../nbs/modeling/24_track.ipynb #cfb532e5
+# %% ../../nbs/modeling/24_track.ipynb #68a9d46d
 _COMPONENTS = 24  # kept for each channel
 _CREEP = 0.12  # how far a jump gets through a still beat, at the price of a moving one
 
@@ -83,6 +83,7 @@ class Track(NamedTuple):
     scales: Floats  # (channels,) the mean of those
     still: Floats  # (2,) the squared quick and steady velocity at which a person counts as half still
     activity: Floats  # (states,) from 0, still, to 1, moving
+    busy: Floats  # (states,) the usual seconds of movement since the start
     passing: Floats  # (states,) the share of a jump that goes on past each
     variance: float  # of the pose, in square metres
     chance: float  # the evidence of an untaught task in a beat, for each unit of weight
@@ -103,6 +104,7 @@ def make_track(signals: Floats, channels: Floats, lens: Lens, usual: Floats, tun
     sizes, speeds = (states**2).sum(axis=1), (channels[:, [QUICK, STEADY]] ** 2).sum(axis=2)
     still = tuning.still * speeds.mean(axis=0) + np.array([tuning.shake, tuning.sway]) * lens.jitter + _LEAST
     activity = (speeds**2 / (speeds**2 + still**2)).min(axis=1)
+    activity[-1] = 0  # a person may wait at the end
     share = (channels[:, STEADY] ** 2).reshape(len(channels), -1, 3).sum(axis=(0, 2)) + _LEAST * lens.weight
     flat = signals.reshape(len(signals), 3, -1)
     return Track(
@@ -118,6 +120,7 @@ def make_track(signals: Floats, channels: Floats, lens: Lens, usual: Floats, tun
         scales=sizes.mean(axis=1) + _LEAST,
         still=still,
         activity=activity,
+        busy=np.cumsum(activity * np.diff(usual, prepend=0)),
         passing=np.exp(-(_CREEP + activity) / (_CREEP + 1) / tuning.reach),
         variance=float(lens.weight @ signals[:, POSE].var(axis=0).sum(axis=1) + _LEAST),
         chance=tuning.chance * ((lens.noise + 1.5e-4) / 1e-3) ** -tuning.by_noise,

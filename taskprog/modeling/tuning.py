@@ -9,7 +9,7 @@ __all__ = ['GESTURE', 'ASSEMBLY', 'GESTURE_SECONDS', 'ASSEMBLY_SECONDS', 'FILING
 import math
 from typing import NamedTuple
 
-# %% ../../nbs/modeling/20_tuning.ipynb #ae591d8b
+# %% ../../nbs/modeling/20_tuning.ipynb #a6479a8d
 class Tuning(NamedTuple):
     """The tracker's constants for a task of one length. Rates are for each beat; a spread is a standard deviation."""
 
@@ -54,8 +54,8 @@ class Tuning(NamedTuple):
     # Which task it is
     chance: float  # the evidence of an untaught task, for each unit of weight
     by_noise: float  # the power by which that falls with the sensor's jitter
-    refuted: float  # the most that one beat can count against a task, for each unit of weight
-    temper: float  # the share of the evidence that counts between tasks
+    vote: float  # the most that one beat counts for or against the work being untaught, for each unit of weight
+    temper: float  # the share of the evidence that counts between tasks, and of the votes
     within: float  # the same between the examples of one task
     borrowed: float  # the share of an untaught task's forecast that comes from the taught ones
     untaught: float  # the length of an untaught task, as a share of the taught ones'
@@ -99,7 +99,7 @@ GESTURE = Tuning(
     astray=0.175,
     tempo=0.24,
     redraw=0.0518,
-    brisk=1.42,
+    brisk=1.15,
     adapt=0.275,
     hurry=0.802,
     pause=0.0139,
@@ -110,7 +110,7 @@ GESTURE = Tuning(
     leave=0.0555,
     chance=0.831,
     by_noise=0.32,
-    refuted=2.59,
+    vote=0.8,
     temper=0.18,
     within=0.0647,
     borrowed=0.0767,
@@ -148,7 +148,7 @@ ASSEMBLY = GESTURE._replace(
     leash=0.351,
     leave=0.11,
     chance=0.394,
-    refuted=2.94,
+    vote=1.0,
     temper=0.0235,
     borrowed=0.122,
     settling=0.95,

@@ -29,7 +29,7 @@ from .servo import PATIENCE, Facts
 from .servo_process import guarded
 from .state import ArmState, Phase, Reason, StopCause, stronger
 
-# %% ../../nbs/robot/23_planning_arm.ipynb #45f526af
+# %% ../../nbs/robot/23_planning_arm.ipynb #6512de06
 _MOVES = ("fetch", "stage", "approach", "release")
 _RUNS = 5  # of a move, from which its time is judged
 _RETRY = 0.5  # seconds between attempts at a `stop` that fails
@@ -81,9 +81,10 @@ class _Caller:
         if self._move == 3:
             phase = "releasing" if self._running else "offering"
         joints = self._route.pose(self._position) if self._route else self.facts.model.home
-        body = joints, np.full(len(joints), 0.1 * moving), 0.5 * (self._move > 0), np.zeros(3)
+        body = self.time, joints, np.full(len(joints), 0.1 * moving), 0.5 * (self._move > 0), np.zeros(3)
+        place: tuple[float, Phase] = self._position, phase if self._enabled else "detour"
         status = self.at_rest, self._move > 0, self._enabled, self._stopped, self._handovers
-        state = ArmState(self.time, *body, self._position, phase if self._enabled else "detour", *status)
+        state = ArmState._make((*body, *place, *status))
         return state, _Progress(self._position, tuple(map(self._usual, range(3))))
 
     def enable(self) -> None:

@@ -78,7 +78,7 @@ def _parse(content: bytes) -> tuple[str, list[_Joint]]:
         )
     return robot.get("name", ""), joints
 
-# %% ../../nbs/robot/01_urdf.ipynb #e0ab40d3
+# %% ../../nbs/robot/01_urdf.ipynb #b8b25ad5
 _FINGERS = re.compile(r"finger|gripper|jaw|knuckle", re.IGNORECASE)  # in the name of a joint of the hand
 _TOOLS = ("tcp", "grasp", "end_effector", "tool", "ee_link")  # in the name of a tool's link, the most telling first
 _WRIST = 3  # the least number of joints before the fingers
@@ -120,7 +120,7 @@ class _Tree:
         return max(next(filter(None, named)), key=lambda name: float(np.linalg.norm(frames[name][:3, 3])))
 
     def between(self, base: str, tip: str) -> list[_Joint]:
-        joints, link = [], tip
+        joints, link = list[_Joint](), tip
         while link != base:
             if link not in self.above or len(joints) > len(self.above):
                 links = ", ".join([*self.roots, *self.above])

@@ -22,7 +22,7 @@ from ..motion.video.feeds import Device, has_depth, is_file, shown
 from ..motion.video.process import Job, PoseProcess, Sighting
 from .source import Frame, Source
 
-# %% ../../nbs/sensors/12_camera.ipynb #2c97f29a
+# %% ../../nbs/sensors/12_camera.ipynb #919ceeb2
 _RECENT = 15  # frames over which the delay and the rate are measured
 _KEPT = 1000  # frames that wait to be read
 _LONGEST = 1.0  # seconds of latency, beyond which a picture no longer says what the person is doing
@@ -71,12 +71,18 @@ class Camera(Source):
             raise TaskprogError(f"The camera's latency is {latency!r}; give seconds, from 0 to {_LONGEST:g}.")
         if save_video is not None and Path(save_video).suffix.lower() != ".mp4":
             raise TaskprogError(f"Cannot save the video as {save_video}; give a name that ends in .mp4.")
-        self.device, self.latency, self.loop, self.timeout = _device(device), float(latency), loop, timeout
-        self.pose_model, self.save_video = pose_model, save_video
+        self.device: Device = _device(device)
+        self.latency: float = float(latency)
+        self.loop: bool = loop
+        self.timeout: float = timeout
+        self.pose_model: str | os.PathLike[str] | None = pose_model
+        self.save_video: str | os.PathLike[str] | None = save_video
         self.live, self.located = not is_file(self.device), has_depth(self.device)
         self._hardware = f"camera {self.device}" if self.live else None
         self._arrived: deque[Sighting] = deque(maxlen=_KEPT)
-        self._ended, self._error, self._films = False, "", 0
+        self._ended: bool = False
+        self._error: str = ""
+        self._films: int = 0
 
     def __repr__(self) -> str:
         return f"Camera({self.device if isinstance(self.device, int) else str(self)!r})"

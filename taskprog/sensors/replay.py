@@ -15,7 +15,7 @@ from ..errors import TaskprogError
 from ..motion.recording import Recording
 from .source import Frame, Source
 
-# %% ../../nbs/sensors/03_replay.ipynb #9d0c36c8
+# %% ../../nbs/sensors/03_replay.ipynb #79f37e7b
 class Replay(Source):
     """Plays `recording` at the pace of the clock it is opened with, and starts again at its end if `loop`.
 
@@ -24,6 +24,9 @@ class Replay(Source):
     """
 
     live = False
+    _parts: dict[str, int]
+    _stop: int
+    _end: int
 
     def __init__(self, recording: Recording, *, wait: bool = False, loop: bool = False) -> None:
         if len(recording) < 2:

@@ -21,7 +21,7 @@ from .belief import COLUMNS, Belief, follow, start_belief
 from .estimate import Estimate
 from .forecast import OWN, chances_of, look_ahead, time_until
 
-# %% ../../nbs/tracking/35_bayes.ipynb #40ba9240
+# %% ../../nbs/tracking/35_bayes.ipynb #cce482c9
 _UNTAUGHT = 0.3  # the probability of an untaught task before anything is seen
 _MIRRORED = 0.1  # the odds that a task is seen mirrored
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
@@ -114,7 +114,7 @@ class Bayes:
                 self._follow(number, track, belief, beats, reading.template.tuning)
         chances, shares = self._chances()
         outlook, progress = look_ahead(self._reports, self._tasks, chances, shares, self._own, self._time, self._tuning)
-        chances = np.bincount(self._named, chances)
+        chances = np.bincount(self._named, chances).astype(float)
         remaining, best = partial(_remaining, outlook, self._ends), int(chances.argmax())
         return Estimate(
             progress=progress,

@@ -19,7 +19,7 @@ from .belief import EVIDENCE, FOLD, QUANTILES, UNTIMED, Belief, follow
 from .estimate import Estimate
 from .moves import PAUSED, TEMPOS
 
-# %% ../../nbs/tracking/36_continuous.ipynb #fdcffd1e
+# %% ../../nbs/tracking/36_continuous.ipynb #a6dc9b01
 _SHARP = 0.3  # the power of the share of evidence that counts between tasks; there is no known start to lean on
 _CHANCE = 0.5  # what is left of the evidence of an untaught task, for the same reason
 _FORGET = 5.0  # how fast a track's placing fades, for each share of its mass that comes from elsewhere
@@ -72,7 +72,7 @@ class Continuous(Bayes):
         counts[FOLD], report[EVIDENCE] = _EARLY * self._ending, 0.0
         tuning = tuning._replace(leave=0.0, leash=0.0 if unsure else tuning.leash)
         follow(track._replace(chance=_CHANCE * track.chance), belief, beats, tuning)
-        weights[number] *= math.exp(min(self._tuning.temper**_SHARP * report[EVIDENCE], 30))
+        weights[number] *= math.exp(min(max(self._tuning.temper**_SHARP * report[EVIDENCE], -30), 30))
 
         left = _ENDS * mass[:, -1].sum()
         mass[:, -1] *= 1 - _ENDS

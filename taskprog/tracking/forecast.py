@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['OWN', 'quantile', 'chances_of', 'look_ahead', 'time_until']
 
-# %% ../../nbs/tracking/34_forecast.ipynb #094d4e10
+# %% ../../nbs/tracking/34_forecast.ipynb #59aa3d2b
 import math
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from ..modeling.compiled import compiled
 from ..modeling.tuning import Tuning
 from ..motion.arrays import Floats, Ints
-from .belief import EVIDENCE, GOING, HESITATING, QUANTILES, SLOWER, WORKED
+from .belief import EVIDENCE, GOING, HESITATING, QUANTILES, SLOWER, VOTES, WORKED
 
 # %% ../../nbs/tracking/34_forecast.ipynb #935cbbe6
 @compiled
@@ -32,7 +32,7 @@ def quantile(humps: Floats, q: float) -> float:
         low, high = (middle, high) if below < q * total else (low, middle)
     return (low + high) / 2
 
-# %% ../../nbs/tracking/34_forecast.ipynb #dafd47f4
+# %% ../../nbs/tracking/34_forecast.ipynb #714c6692
 # The columns of an outlook, after the quantiles of the usual time. Its last row is an untaught task's.
 _WEIGHT, _PACE, _SPREAD, _LATE, _WAIT, _LEAST = range(QUANTILES, QUANTILES + 6)
 _SOFT = 0.06  # the spread of one opinion about progress
@@ -45,18 +45,21 @@ _SURE = 30.0  # the largest log odds between two tasks
 def chances_of(reports: Floats, tasks: Ints, priors: Floats, tuning: Tuning) -> tuple[Floats, Floats]:
     """The probability of each task, with an untaught one last; and each track's share of its task."""
     chances, counts, shares = np.zeros(len(priors)), np.zeros(len(priors)), np.zeros(len(tasks))
-    sums, best, total = np.zeros(len(priors)), 0.0, 0.0
+    sums, votes, best, total = np.zeros(len(priors)), np.zeros(len(priors)), 0, 0.0
     for k, task in enumerate(tasks):
         counts[task] += 1
         chances[task] += (reports[k, EVIDENCE] - chances[task]) / counts[task]
+        votes[task] += (reports[k, VOTES] - votes[task]) / counts[task]
     for k, task in enumerate(tasks):
         shares[k] = math.exp(min(tuning.within * (reports[k, EVIDENCE] - chances[task]), _SURE))
         sums[task] += shares[k]
-        best = max(best, chances[task])
+        best = task if chances[task] > chances[best] else best
+    chances[-1] = chances[best] - votes[best]
+    most = max(chances[best], chances[-1])
     for k, task in enumerate(tasks):
         shares[k] /= sums[task]
     for task, prior in enumerate(priors):
-        chances[task] = prior * math.exp(max(tuning.temper * (chances[task] - best), -_SURE))
+        chances[task] = prior * math.exp(max(tuning.temper * (chances[task] - most), -_SURE))
         total += chances[task]
     for task in range(len(priors)):
         chances[task] /= total

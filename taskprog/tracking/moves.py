@@ -14,7 +14,7 @@ from ..modeling.compiled import compiled
 from ..modeling.tuning import Tuning
 from ..motion.arrays import Floats
 
-# %% ../../nbs/tracking/32_moves.ipynb #89519d62
+# %% ../../nbs/tracking/32_moves.ipynb #64a42493
 TEMPOS = 5
 PAUSED = TEMPOS  # the row of the mass after those of the tempos
 
@@ -26,24 +26,24 @@ def tempo_of(row: int, slower: float, tuning: Tuning) -> float:
 
 
 @compiled
-def advance(mass: Floats, passing: Floats, tuning: Tuning, resume: float, slower: float) -> None:
+def advance(mass: Floats, passing: Floats, tuning: Tuning, resume: float, slower: float, active: float) -> None:
     """Move the mass (tempos + 1, states) on by one beat, in which a share `resume` of the paused mass goes on."""
-    states = len(passing)
+    states, jump = len(passing), active * tuning.jump
     going, landing, carried = np.zeros(states), np.zeros(states), 0.0
     for k in range(TEMPOS):
         for i in range(states):
             going[i] += mass[k, i]
     for i in range(states):
         carried += (1 - passing[i]) * (going[i] + mass[PAUSED, i] - carried)
-        landing[i] = tuning.jump * carried + tuning.redraw * going[i] + resume * mass[PAUSED, i]
+        landing[i] = jump * carried + tuning.redraw * going[i] + resume * mass[PAUSED, i]
     carried = 0.0
     for i in range(states - 1, -1, -1):
         carried += (1 - passing[i]) * (going[i] + mass[PAUSED, i] - carried)
-        landing[i] += tuning.jump * carried
-        mass[PAUSED, i] += tuning.pause * going[i] - (resume + 2 * tuning.jump) * mass[PAUSED, i]
+        landing[i] += jump * carried
+        mass[PAUSED, i] += tuning.pause * going[i] - (resume + 2 * jump) * mass[PAUSED, i]
 
     # A tempo is drawn in inverse proportion to its root, which makes the middle tempo their mean.
-    keep, total = 1 - tuning.redraw - tuning.pause - 2 * tuning.jump, 0.0
+    keep, total = 1 - tuning.redraw - tuning.pause - 2 * jump, 0.0
     for k in range(TEMPOS):
         total += math.exp(-tuning.tempo * (k - TEMPOS // 2) / 2)
     for k in range(TEMPOS):
@@ -53,4 +53,4 @@ def advance(mass: Floats, passing: Floats, tuning: Tuning, resume: float, slower
             moving, mass[k, i] = keep * mass[k, i] + drawn * landing[i], 0.0
             mass[k, min(i + whole, states - 1)] += moving * (1 - part)
             mass[k, min(i + whole + 1, states - 1)] += moving * part
-        mass[k, states - 1] *= 1 - tuning.leave
+        mass[k, states - 1] *= 1 - active * tuning.leave

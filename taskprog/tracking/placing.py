@@ -50,7 +50,7 @@ def _rotation(cross: Floats, turn: Floats) -> None:
         turn[a - 2, a - 1] += 2 * outer[0, a + 1]
         turn[a - 1, a - 2] -= 2 * outer[0, a + 1]
 
-# %% ../../nbs/tracking/31_placing.ipynb #582e8490
+# %% ../../nbs/tracking/31_placing.ipynb #7106af4a
 _UPRIGHT = 0.005  # the preference for no rotation, as a share of the task's variance
 
 
@@ -73,8 +73,7 @@ class Placing(NamedTuple):
 def start_placing(track: Track) -> Placing:
     """The placing before a cycle's first beat."""
     joints = len(track.weight)
-    shapes = (2, 3 * joints), joints, (3, 3), 2
-    means, counts, cross, spreads = map(np.zeros, shapes)
+    means, counts, cross, spreads = np.zeros((2, 3 * joints)), np.zeros(joints), np.zeros((3, 3)), np.zeros(2)
     return Placing(means, counts, cross, spreads, np.eye(3), np.zeros((5, 3 * joints)))
 
 

@@ -5,29 +5,27 @@
 # %% auto #0
 __all__ = ['doing', 'parts', 'Monitor']
 
-# %% ../../nbs/views/26_monitor.ipynb #0a49e755
+# %% ../../nbs/views/26_monitor.ipynb #831e3c8d
 import numpy as np
 
 from ..live import CellState, RobotPlace, Snapshot
 from ..robot import Path
 from .canvas import Mark, Stage, robot, shape, skeleton
 from .estimate_panel import EstimatePanel, Reading
-from .markup import Html, badge, card, span, text
+from .markup import Html, badge, card, span, styled, text
 from .picture import Picture
 from .preview import track_shape, waypoint_shapes
 from .station import Station
 from .style import GREY, ROBOT
 
-# %% ../../nbs/views/26_monitor.ipynb #034df0d5
+# %% ../../nbs/views/26_monitor.ipynb #8a49142c
 _READINGS = 2000  # kept for a cycle's charts, before every other one is dropped
 
 
 def doing(now: Snapshot) -> str:
     "What the arm and the person are doing."
     arm = f"The arm is {now.activity}."
-    if now.offer and now.offer.seconds > 0:
-        part = f" “{now.offer.delivery}”" if now.offer.delivery else ""
-        arm = f"The arm is {now.activity}, and about to offer{part} in {max(now.offer.seconds, 1):.0f} s."
+
     if now.state == CellState.DISCONNECTED:
         return "Nothing is connected."
     if now.state != CellState.RUNNING or now.source_state != "tracking":
@@ -42,9 +40,11 @@ def doing(now: Snapshot) -> str:
 
 
 def parts(now: Snapshot) -> Html:
-    "How this cycle's deliveries stand, and how near the person is if the arm slows for them."
+    "The announcement, how this cycle's deliveries stand, and how near the person is if the arm slows for them."
     tones = {"delivered": "good", "next": "warn"}
     badges = [badge(f"{name or 'next cycle'}: {status}", tones.get(status, "")) for name, status in now.parts.items()]
+    if now.offer and now.offer.seconds > 0:
+        badges.insert(0, badge(f"about to offer {now.offer.delivery} in {max(now.offer.seconds, 1):.0f} s", "warn"))
     near = now.distance is not None and np.isfinite(now.distance)
     return span(*badges, *[badge(f"person {now.distance or 0:.1f} m from the arm")] * bool(near))
 
@@ -56,7 +56,10 @@ class Monitor:
         self._station, self.estimate = station, EstimatePanel()
         self._stage, self._close_up = Stage("The cell", height=300), Stage("The path in use", height=320, step=0.02)
         self._picture, self._parts = Picture(), text()
-        self.scene, self.path = card(self._stage, self._picture.image), card(self._close_up, self._parts)
+        self.scene, self.path = (
+            card(self._stage, self._picture.image),
+            card(self._close_up, styled(self._parts, "fixed low")),
+        )
         self._readings: list[Reading] = []
         self._cycle: object = None
         self._began = 0.0

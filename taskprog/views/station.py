@@ -53,7 +53,7 @@ def _build(library: TaskLibrary, source: Source | None, arm: Arm | None, path: P
     source = source or Replay(mailroom(), wait=arm.simulated, loop=True)
     return Cell(source, arm, path or Path.example(arm.model), library, **options)
 
-# %% ../../nbs/views/24_station.ipynb #3f15a395
+# %% ../../nbs/views/24_station.ipynb #c7cccead
 _CARRIED = (  # the settings that a cell hands on to the one that replaces it
     *("policy", "speed", "learning", "gate", "on_frame", "on_offer", "notice", "max_absence"),
     *("deliveries", "robot_place", "reaching", "slowing"),
@@ -153,7 +153,7 @@ class Station:
             old.close()
             self.keep()
             settings = {name: getattr(old, name) for name in _CARRIED}
-            options = self._options | settings | {"library": self.learning.library} | changes
+            options: dict[str, Any] = self._options | settings | {"library": self.learning.library} | changes
             options["policy"] = old.policies.get(options["policy"], options["policy"])
             self.cell = Cell(old.source, old.arm, old.path, **options)
             self.cell.policies = old.policies | {self.cell.policy.name: self.cell.policy}

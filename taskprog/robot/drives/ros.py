@@ -24,10 +24,12 @@ from ..kinematics import ArmModel
 from ..real_arm import RealArm
 from ..urdf import MICO_URDF
 
-# %% ../../../nbs/robot/drives/30_ros.ipynb #27a04064
+# %% ../../../nbs/robot/drives/30_ros.ipynb #70d2471f
 _DISCOVERY = 15.0  # seconds to wait for the arm's topics
 _SILENCE = 0.35  # seconds without a joint state after which the link is lost
 _SPAN = 0.06  # the least seconds over which a speed is measured
+
+_Python = str | os.PathLike[str] | None
 
 
 class _RosDrive(Drive):
@@ -89,7 +91,7 @@ class _RosDrive(Drive):
 def _nothing() -> None:
     """What the standby does for an arm that comes to rest by itself when its commands cease."""
 
-# %% ../../../nbs/robot/drives/30_ros.ipynb #cf28aeeb
+# %% ../../../nbs/robot/drives/30_ros.ipynb #b3fd202a
 _AHEAD = 0.15  # seconds for which a command keeps the joints turning
 _LEAST_BRAKING = 0.05  # seconds
 
@@ -102,7 +104,7 @@ def _point(seconds: float, positions: Floats, velocities: Floats) -> dict[str, A
 
 class _Ros2Drive(_RosDrive):
     def __init__(
-        self, model: ArmModel, python: str | None, topics: dict[str, Any], joint: str, grip: tuple[float, float]
+        self, model: ArmModel, python: _Python, topics: dict[str, Any], joint: str, grip: tuple[float, float]
     ) -> None:
         super().__init__(Bridge(2, python), model, [*model.joint_names, joint], grip)
         self._topics, self._sent = topics, -math.inf
@@ -165,10 +167,10 @@ class Ros2Arm(RealArm):
             raise TaskprogError(f"The {model.name} is said to sense force. Name the topic of its wrenches with force=.")
         arm, hand = f"/{controller.strip('/ ')}/joint_trajectory", f"/{gripper.strip('/ ')}/commands"
         topics = {"arm": arm, "gripper": hand, "states": joint_states, "force": force}
-        drive = partial(_Ros2Drive, model, python and os.fspath(python), topics, gripper_joint, gripper_range)
+        drive = partial(_Ros2Drive, model, python, topics, gripper_joint, gripper_range)
         super().__init__(model, drive, device=arm, stand_by=lambda: _nothing)
 
-# %% ../../../nbs/robot/drives/30_ros.ipynb #b254e2ac
+# %% ../../../nbs/robot/drives/30_ros.ipynb #ba322dfb
 _SHUT = 6800.0  # what the fingers are sent to close
 _FINGER = (0.0, 1.4)  # radians that a finger reports when it is open and when it is shut
 
@@ -176,7 +178,7 @@ _FINGER = (0.0, 1.4)  # radians that a finger reports when it is open and when i
 class _MicoDrive(_RosDrive):
     period, latency = 0.01, 0.08
 
-    def __init__(self, model: ArmModel, python: str | None, robot: str) -> None:
+    def __init__(self, model: ArmModel, python: _Python, robot: str) -> None:
         joints = [*(f"{robot}_joint_{number}" for number in range(1, 7)), f"{robot}_joint_finger_1"]
         super().__init__(Bridge(1, python), model, joints, _FINGER)
         driver = f"/{robot}_driver"
@@ -210,5 +212,5 @@ class MicoArm(RealArm):
             raise TaskprogError(f"The path or model is for a {model.name}. Teach one for a Mico.")
         if not robot.isidentifier():
             raise TaskprogError(f"The robot is {robot!r:.60}. Give kinova-ros's name for it, such as m1n6s200.")
-        drive = partial(_MicoDrive, model or own, python and os.fspath(python), robot)
+        drive = partial(_MicoDrive, model or own, python, robot)
         super().__init__(model or own, drive, device=robot, stand_by=lambda: _nothing)
