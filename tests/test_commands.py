@@ -2,31 +2,19 @@
 
 import io
 import json
-import sys
 
 import pandas as pd
 import pytest
 
 import taskprog as tp
-from taskprog.cli.main import main
 from taskprog.datasets import SyntheticPerson, assembly, kitchen
 
 
 @pytest.fixture
-def taskprog(tmp_path, monkeypatch, capsys):
-    """Runs a command line in a folder that holds shift.npz, and returns its status, output and errors."""
-    monkeypatch.chdir(tmp_path)
+def taskprog(command):
+    """Runs a command line in a folder that holds shift.npz."""
     kitchen(0, tasks=["floor_handover", "cabinet_handover"], repeats=2).save("shift.npz")
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["taskprog", *map(str, words)])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        out, err = capsys.readouterr()
-        code = exit.value.code
-        return (1, out, code) if isinstance(code, str) else (code or 0, out, err.strip())
-
-    return run
+    return command
 
 
 @pytest.mark.parametrize("method", ["bayes", "rpknn"])

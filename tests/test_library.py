@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import taskprog as tp
-from taskprog.datasets import SyntheticPerson, kitchen
+from taskprog.datasets import SyntheticPerson, kitchen, mailroom
 from taskprog.modeling import store
 from taskprog.modeling.task import MAX_EXAMPLES
 
@@ -98,15 +98,40 @@ def test_many_cycles_leave_a_small_library(tmp_path):
 
 
 @pytest.mark.parametrize(("named", "tasks"), [(False, 1), (True, 2)])
-def test_an_established_task_absorbs_an_unnamed_duplicate(cycles, named, tasks):
+def test_a_duplicate_is_regrouped_away_unless_it_is_named(cycles, named, tasks):
     library, person = tp.TaskLibrary(threshold=1e-6), SyntheticPerson(0, take=1)
-    library.learn(cycles[0], "floor")
+    library.learn(cycles[0])
     assert library.learn(cycles[3], "mine" if named else None).is_new
     library.configure(threshold=1)
     for _ in range(4):
-        library.learn(person.perform(TASKS[0]), "floor")
+        library.learn(person.perform(TASKS[0]))
     assert len(library) == tasks
     assert sum(counts(library).values()) == 6
+
+
+@pytest.mark.parametrize("held", [None, "named", "merged"])
+def test_near_twins_come_apart_once_both_are_repeated_unless_the_user_joined_them(held):
+    twins = kitchen(0, tasks=["counter_handover", "cabinet_handover"], repeats=4).cycles()
+    library = tp.TaskLibrary()
+    library.learn(twins[0])
+    wide = 1.2 * library.costs(twins[1])["task 1"]
+    library.configure(threshold=1e-6 if held == "merged" else wide)
+    library.learn(twins[1])
+    if held:
+        library.rename("task 1", "mine") if held == "named" else library.merge("task 1", "task 2")
+    assert len(library) == 1
+    library.configure(threshold=wide)
+    for cycle in twins[2:]:
+        library.learn(cycle)
+    assert list(counts(library).values()) == ([8] if held else [4, 4])
+    assert library.forget(twins[3]) and sum(counts(library).values()) == 7
+
+
+def test_no_short_task_is_filed_under_a_long_one():
+    library = tp.TaskLibrary()
+    for cycle in mailroom(0).cycles():
+        library.learn(cycle, cycle.labels[0])
+    assert all(min(library.costs(cycle).values()) > library.threshold for cycle in kitchen(0).cycles())
 
 
 def test_a_version_1_file_opens_whole():

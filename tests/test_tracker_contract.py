@@ -156,8 +156,8 @@ def test_joints_are_matched_by_name(method):
     np.testing.assert_array_equal(
         rows(tp.Tracker(library, joints=names), positions, cycle.times), tracked(library, cycle)
     )
-    fewer = rows(tp.Tracker(library, joints=cycle.joints[:20]), cycle.positions[:, :20], cycle.times)
-    assert error(fewer, cycle.progress) < 0.12
+    fewer = tp.Tracker(library, joints=cycle.joints[:20])
+    assert np.mean([error(rows(fewer, c.positions[:, :20], c.times), c.progress) for c in cycles(0)[3:]]) < 0.12
     with pytest.raises(tp.TaskprogError, match="Too few joints in common: 3 of 25"):
         tp.Tracker(library, joints=cycle.joints[:3])
 

@@ -202,12 +202,13 @@ def test_the_steps_view_shows_the_thinking_spell_as_the_uncertain_part(library):
     assert len(screen["Steps and milestones"].scene["marks"]) > 1
 
 
-def test_the_steps_view_lists_a_flickering_foot_as_the_least_trusted():
+def test_the_steps_view_trusts_the_wiping_hand_and_not_a_flickering_foot():
     library, noise = tp.TaskLibrary(), np.random.default_rng(0)
     for cycle in kitchen(tasks=["towel_wipe"], repeats=3).cycles():
         cycle.positions[:, cycle.joints.index("FootLeft")] += noise.normal(0, 0.1, (len(cycle), 3))
         library.learn(cycle, "wipe")
-    assert re.findall(r"(\w+) [\d.]+%", Screen(Inspector(library, panel="steps")).words)[-1] == "FootLeft"
+    shares = dict(re.findall(r"(\w+) ([\d.]+)%", Screen(Inspector(library, panel="steps")).words))
+    assert next(iter(shares)).endswith("Right") and float(shares["FootLeft"]) < float(shares["HandRight"]) / 5
 
 
 def test_milestones_are_set_dragged_and_removed_on_the_tasks_usual_clock(library):

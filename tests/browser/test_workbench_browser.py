@@ -5,22 +5,11 @@ import time
 
 import pytest
 from playwright.sync_api import expect
-from workbench import run_cell, until
+from workbench import IMPORTS, open_notebook, run_cell, save, until, view
 
 import taskprog as tp
 
 pytestmark = pytest.mark.browser
-
-IMPORTS = """
-import time
-import taskprog as tp
-from taskprog.datasets import kitchen
-from taskprog.views import Inspector, Player, Recorder
-"""
-
-
-def view(page, title):
-    return page.locator(".tp-view", has=page.locator(".tp-name", has_text=title))
 
 
 def button(panel, name):
@@ -70,7 +59,8 @@ def test_a_take_outlives_its_kernel_and_no_message_moves_a_button(lab):
 def test_all_costs_show_a_double_click_acts_once_and_a_slow_kernel_does_not_slow_playback(lab):
     lab.write(
         "many.ipynb",
-        IMPORTS + "library, cycle = tp.TaskLibrary(), kitchen(tasks=['counter_handover']).cycles()[0]\n"
+        IMPORTS + "from taskprog.views import Player\n"
+        "library, cycle = tp.TaskLibrary(), kitchen(tasks=['counter_handover']).cycles()[0]\n"
         "for i in range(9):\n    library.learn(cycle, f'a task with a long name {i}')\n"
         "Inspector(library)",
         "player = Player()\nplayer._chart.observe(lambda _: time.sleep(0.3), 'cursor')\nplayer",
@@ -107,3 +97,20 @@ def test_all_costs_show_a_double_click_acts_once_and_a_slow_kernel_does_not_slow
     button(player, "Pause").click()
     run_cell(page, 2)
     assert float(page.get_by_text(re.compile(r"cursor at \d")).inner_text().split()[-1]) > 1.5
+
+
+def test_a_reload_keeps_living_widgets_while_a_cell_runs_and_asks_for_the_others_to_be_run(lab):
+    busy = "pathlib.Path('busy').touch()\nwhile pathlib.Path('busy').exists(): time.sleep(0.05)"
+    page = open_notebook(lab, "reload.ipynb", "Inspector(tp.TaskLibrary())", busy)
+    expect(view(page, "Inspector")).to_be_visible()
+    save(page)
+    run_cell(page, 1)
+    until((lab.folder / "busy").exists)
+    served = lab.call("GET", "api/contents/reload.ipynb")["content"]["cells"][0]["outputs"][0]["data"]
+    (lab.folder / "busy").unlink()
+    assert "application/vnd.jupyter.widget-view+json" in served
+
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    page.close()
+    page = lab.open("reload.ipynb")
+    expect(page.locator(".jp-OutputArea-output")).to_have_text("Inspector (run this cell)")

@@ -1,0 +1,172 @@
+"""The default method on long cycles: changed routes, absences, filing, and how it starts up."""
+
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+import taskprog as tp
+from taskprog.datasets import KITCHEN_TASKS, SyntheticPerson, assembly, kitchen
+from taskprog.modeling.tuning import ASSEMBLY
+from taskprog.modeling.viewpoint import twins_of
+from taskprog.tracking.forecast import quantile
+from taskprog.tracking.moves import PAUSED, TEMPOS, advance, tempo_of
+from taskprog.tracking.placing import _rotation
+
+ORDER = [0, 1, 2, 3, 4, 0, 1, 2, 3, 4]  # five movements, each used twice
+
+
+def performed(order, take):
+    return kitchen(SyntheticPerson(0, take=take, rate=15), tasks=[KITCHEN_TASKS[i] for i in order], wait=0)
+
+
+def whole(recording):
+    return recording.cut(0, len(recording))
+
+
+@cache
+def library_of_twins():
+    library = tp.TaskLibrary()
+    library.learn(whole(performed(ORDER, 0)), "job")
+    return library
+
+
+def follow(library, cycle, **options):
+    return list(map(tp.Tracker(library, **options).update, cycle.positions, cycle.times))
+
+
+@pytest.mark.parametrize(
+    "order",
+    [ORDER, [0, 1, 1, *ORDER[2:]], [0, *ORDER[2:]], [0, 2, 1, *ORDER[3:]]],
+    ids=["same", "redo", "skip", "swap"],
+)
+def test_it_recovers_from_a_changed_route_and_does_not_leap_to_a_twin(order):
+    cycle = performed(order, 1)
+    remaining = np.array([estimate.remaining for estimate in follow(library_of_twins(), cycle)])
+    left = cycle.times[-1] - cycle.times
+    assert left[np.argmax(remaining <= 3)] == pytest.approx(3, abs=1.5)
+    assert (left - remaining).max() < 15
+
+
+@pytest.mark.parametrize("working", [False, True])
+def test_progress_holds_while_nobody_is_in_view_and_is_found_again(working):
+    cycle = performed(ORDER, 1)
+    gone, positions, times = len(cycle) // 3, cycle.positions.copy(), cycle.times
+    frames = 15 * (8 if working else 30)
+    if working:
+        positions[gone : gone + frames] = np.nan
+    else:
+        positions = np.insert(positions, [gone] * frames, np.nan, axis=0)
+        times = np.arange(len(positions)) / 15
+    estimates = follow(library_of_twins(), tp.Recording(positions, times, cycle.joints))
+    progress = np.array([estimate.progress for estimate in estimates])
+    assert np.ptp(progress[gone - 1 : gone + frames]) < 0.04 and not estimates[gone + 20].seen
+    assert estimates[-60].remaining == pytest.approx(4, abs=1.5)
+
+
+def test_a_long_repeat_is_filed_as_that_task_and_another_long_task_is_not():
+    first, *others = assembly(SyntheticPerson(0, rate=15), repeats=4).cycles()
+    library = library_of_twins().copy()
+    assert library.learn(first).is_new
+    assert [library.learn(cycle).task for cycle in others] == ["task 1"] * 3
+    assert library.learn(whole(performed(ORDER, 1))).task == "job"
+    assert library.learn(whole(performed([7, 5, 8, 6, 5, 7, 2, 8], 1))).is_new
+
+
+def test_steps_are_suggested_where_they_begin():
+    cycle, library = assembly(SyntheticPerson(0, rate=15)).cycles()[0], tp.TaskLibrary()
+    task = library.tasks[library.learn(cycle).task]
+    misses = np.abs(np.subtract.outer(list(task.milestones.values())[1:], task.steps)).min(axis=1)
+    assert np.median(misses) < 1 and len(task.steps) < 25
+
+
+@pytest.mark.parametrize("view", ["turned", "mirrored", "twelve joints"])
+def test_another_view_of_a_task_is_recognised(view):
+    cycles, library = (
+        kitchen(0, tasks=["spot_inspection", "phone_call", "towel_wipe"], repeats=2).cycles(),
+        tp.TaskLibrary(),
+    )
+    for cycle in cycles[:3]:
+        library.learn(cycle, cycle.labels[0])
+    for cycle in cycles[3:]:
+        joints, positions = cycle.joints, cycle.positions
+        if view == "turned":
+            positions = positions @ Rotation.from_euler("y", 35, degrees=True).as_matrix()
+        elif view == "mirrored":
+            positions = positions[:, twins_of(joints)] * [-1, 1, 1]
+        else:
+            limbs = ("Shoulder", "Elbow", "Wrist", "Hip", "Knee", "Ankle")
+            rows = [row for row, name in enumerate(joints) if name.startswith(limbs)]
+            joints, positions = [joints[row] for row in rows], positions[:, rows]
+        estimates = follow(library, tp.Recording(positions, cycle.times, joints), joints=joints)
+        assert estimates[2 * len(cycle) // 3].task == cycle.labels[0]
+        assert np.abs([e.progress for e in estimates] - cycle.progress).mean() < 0.08
+
+
+def test_a_mirror_image_that_is_a_taught_task_keeps_its_own_name():
+    right, again = kitchen(0, tasks=["phone_call"], repeats=2).cycles()
+    left = tp.Recording(right.positions[:, twins_of(right.joints)] * [-1, 1, 1], right.times, right.joints)
+    library = tp.TaskLibrary()
+    for _ in range(30):
+        library.learn(left, "left")
+    library.learn(right, "right")
+    assert follow(library, again)[-20].probabilities["right"] > 0.9
+
+
+def test_the_moves_agree_with_their_transition_matrix():
+    rng, states, t = np.random.default_rng(0), 12, ASSEMBLY._replace(jump=0.02, pause=0.05)
+    mass, passing = rng.random((TEMPOS + 1, states)), rng.uniform(0.5, 0.95, states)
+    jumps = np.zeros((states, states))
+    for i, j in np.ndindex(states, states):
+        passed = passing[i + 1 : j + 1] if j > i else passing[j:i]
+        jumps[i, j] = (1 - passing[i]) * passed.prod() * (1 + (i == j))
+    going, drawn = mass[:TEMPOS].sum(axis=0), np.exp(-t.tempo * (np.arange(TEMPOS) - 2) / 2)
+    landing = t.jump * mass.sum(axis=0) @ jumps + t.redraw * going + 0.1 * mass[PAUSED]
+    expected = np.zeros_like(mass)
+    expected[PAUSED] = t.pause * going + (0.9 - 2 * t.jump) * mass[PAUSED]
+    for k, i in np.ndindex(TEMPOS, states):
+        moving = (1 - t.redraw - t.pause - 2 * t.jump) * mass[k, i] + drawn[k] / drawn.sum() * landing[i]
+        place = min(i + tempo_of(k, 0.2, t), states - 1)
+        expected[k] += moving * np.maximum(1 - np.abs(np.arange(states) - place), 0)
+    expected[:TEMPOS, -1] *= 1 - t.leave
+    advance(mass, passing, t, 0.1, 0.2, 1.0)
+    assert np.allclose(mass, expected)
+
+
+def test_the_rotation_agrees_with_scipys():
+    rng, turn = np.random.default_rng(0), np.zeros((3, 3))
+    for true in Rotation.random(20, random_state=0):
+        points = rng.normal(size=(9, 3))
+        seen = true.apply(points) + rng.normal(0, 0.1, (9, 3))
+        _rotation(points.T @ seen, turn)
+        assert np.allclose(turn.T, Rotation.align_vectors(seen, points)[0].as_matrix(), atol=1e-6)
+
+
+def test_a_mixtures_quantiles_are_near_those_of_normal_humps():
+    rng = np.random.default_rng(0)
+    draws = np.r_[rng.normal(5, 1, 70_000), rng.normal(12, 2, 30_000)]
+    for q in (0.1, 0.5, 0.9):
+        assert quantile(np.array([[7.0, 5, 1, 1], [3, 12, 2, 2]]), q) == pytest.approx(np.quantile(draws, q), abs=0.15)
+
+
+def test_it_works_where_nothing_can_be_cached_and_says_that_it_compiles(tmp_path):
+    """Root may write anywhere, so each place for a cache is taken by a plain file."""
+    shutil.copytree(Path(tp.__file__).parent, tmp_path / "taskprog", ignore=shutil.ignore_patterns("__pycache__"))
+    for folder in [tmp_path, *(each for each in tmp_path.rglob("*") if each.is_dir())]:
+        (folder / ("home" if folder == tmp_path else "__pycache__")).touch()
+    program = (
+        "import taskprog as tp; cycle = tp.datasets.kitchen().cycles()[0]; library = tp.TaskLibrary(); "
+        "library.learn(cycle); print(tp.__file__, tp.Tracker(library).update(cycle.positions[0], 0).remaining > 1)"
+    )
+    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "home"))
+    run = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, env=os.environ | homes, capture_output=True, text=True
+    )
+    assert run.stdout.split() == [str(tmp_path / "taskprog" / "__init__.py"), "True"], run.stderr
+    assert run.stderr.count("compiling") == 1 and not list(tmp_path.rglob("*.nbi"))
