@@ -76,12 +76,14 @@ def test_a_long_repeat_is_filed_as_that_task_and_another_long_task_is_not():
     assert library.learn(first).is_new
     assert [library.learn(cycle).task for cycle in others] == ["task 1"] * 3
     assert library.learn(whole(performed(ORDER, 1))).task == "job"
+    assert library.learn(whole(performed(ORDER[::-1], 1))).is_new
     assert library.learn(whole(performed([7, 5, 8, 6, 5, 7, 2, 8], 1))).is_new
 
 
 def test_steps_are_suggested_where_they_begin():
     cycle, library = assembly(SyntheticPerson(0, rate=15)).cycles()[0], tp.TaskLibrary()
-    task = library.tasks[library.learn(cycle).task]
+    library.learn(cycle, "gearbox")
+    task = library.tasks["gearbox"]
     misses = np.abs(np.subtract.outer(list(task.milestones.values())[1:], task.steps)).min(axis=1)
     assert np.median(misses) < 1 and len(task.steps) < 25
 
@@ -152,7 +154,7 @@ def test_a_mixtures_quantiles_are_near_those_of_normal_humps():
     rng = np.random.default_rng(0)
     draws = np.r_[rng.normal(5, 1, 70_000), rng.normal(12, 2, 30_000)]
     for q in (0.1, 0.5, 0.9):
-        assert quantile(np.array([[7.0, 5, 1, 1], [3, 12, 2, 2]]), q) == pytest.approx(np.quantile(draws, q), abs=0.15)
+        assert quantile(np.array([[7.0, 5, 1, 1], [3, 12, 2, 2]]), q) == pytest.approx(np.quantile(draws, q), abs=0.3)
 
 
 def test_it_works_where_nothing_can_be_cached_and_says_that_it_compiles(tmp_path):

@@ -33,13 +33,13 @@ def own_cache(monkeypatch, tmp_path):
 
 @pytest.fixture
 def pictures(monkeypatch):
-    """The clip's first 60 pictures, made small."""
+    """The clip's first 60 pictures, cut down to a man who does star jumps."""
     need((FILES / "pose.task").exists() and importlib.util.find_spec("mediapipe"), "MediaPipe and its test model")
     import cv2
 
     monkeypatch.setenv("TASKPROG_POSE_MODEL", str(FILES / "pose.task"))
     clip = cv2.VideoCapture(str(FILES / "people.mp4"))
-    return [cv2.resize(clip.read()[1], (640, 310)) for _ in range(60)]
+    return [clip.read()[1][:520, 320:960].copy() for _ in range(60)]
 
 
 def film(path, pictures, rate=30):
@@ -140,7 +140,7 @@ def test_a_phones_rotation_and_uneven_times_are_read(pictures, tmp_path):
 
 @pytest.mark.isolated
 def test_joints_out_of_the_picture_are_unseen_and_bad_videos_are_named(pictures, tmp_path):
-    recording = tp.read_recording(film(tmp_path / "top.mp4", [picture[:200].copy() for picture in pictures[:10]]))
+    recording = tp.read_recording(film(tmp_path / "top.mp4", [picture[:330].copy() for picture in pictures[:10]]))
     seen = dict(zip(recording.joints, np.isfinite(recording.positions[..., 0]).mean(axis=0)))
     assert seen["FootLeft"] == 0 < seen["ShoulderLeft"]
     (tmp_path / "cut.mp4").write_bytes((tmp_path / "top.mp4").read_bytes()[:2000])
@@ -155,8 +155,8 @@ def test_joints_out_of_the_picture_are_unseen_and_bad_videos_are_named(pictures,
 @pytest.mark.isolated
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_camera_drops_pictures_rather_than_lagging(pictures, tmp_path, server, stream):
-    file = film(tmp_path / "quick.mp4", pictures * 3, rate=120)
-    with Camera(f"{server}/quick.mp4" if stream else file, latency=0.1, save_video=tmp_path / "kept.mp4") as camera:
+    file = film(tmp_path / "quick.mkv", pictures * 3, rate=120)
+    with Camera(f"{server}/quick.mkv" if stream else file, latency=0.1, save_video=tmp_path / "kept.mp4") as camera:
         frames = list(camera.frames(60))
     assert camera.finished and not camera.live and 2 < len(frames) < 150 and any(frame.seen for frame in frames)
     assert frames[-1].time - frames[0].time == pytest.approx(1.5, abs=0.5) and camera.delay > 0.1

@@ -89,6 +89,7 @@ def test_the_control_for_task_time_agrees_with_pingouin(runs, pingouin):
 
 
 def test_only_pairs_that_differ_get_a_star(runs):
+    runs.loc[runs["condition"] == "B", "y"] = runs["y"][:9].to_numpy() + np.linspace(-0.3, 0.3, 9)
     stars = plot_comparison(compare(runs, ["y"])).axes[0].texts
     assert len(stars) == 2 and not plot_comparison(compare(runs, ["y"]), ["A", "B"]).axes[0].texts
 

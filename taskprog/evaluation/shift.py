@@ -28,7 +28,7 @@ from ..motion.schema import Name, first_fault
 from ..motion.sheets import reading
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/evaluation/30_shift.ipynb #de9d1d44
+# %% ../../nbs/evaluation/30_shift.ipynb #932cc2bd
 class _Counted(Line):
     type: Literal["cycle"]
     task: Name | None
@@ -60,7 +60,7 @@ def _of_recording(recording: Recording, library: TaskLibrary | None) -> Iterator
         costs, start = library.costs(cycle), float(cycle.times[0])
         task = (cycle.labels and cycle.labels[0]) or min(costs, key=costs.__getitem__)
         marks = {name: start + seconds for name, seconds in cycle_marks(cycle, None).items()}
-        if not marks and task in costs and library.tasks[task].milestones:
+        if not recording.milestones and task in costs and library.tasks[task].milestones:
             tracker.reset()
             for pose, time in zip(cycle.positions, cycle.times.tolist()):
                 tally.milestones(time, tracker.update(pose, time))

@@ -19,7 +19,7 @@ from ..sensors.presence import Presence
 from ..tracking.estimate import Estimate, aged
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/12_forecaster.ipynb #6eecc5e8
+# %% ../../nbs/live/12_forecaster.ipynb #e1731a2f
 _LONGEST = 600.0  # seconds in a cycle
 _PERIOD = 0.03  # seconds between frames, until there are two to tell by
 _CATCH_UP = 8  # frames that the tracker takes with each new one
@@ -72,7 +72,7 @@ class Forecaster:
         """Claim the source firmly and open it. Its next owner calls `evict`, which must end the polling."""
         self._claim = self.source.claim(evict, firm=True)
         try:
-            warm_up(self.library, self.tracker.method)
+            warm_up(self.library, self.tracker.method, self.source.joints)
             self.source.open(clock)
         except BaseException:
             self._claim.release()

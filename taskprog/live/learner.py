@@ -23,7 +23,7 @@ from ..sensors import Frame, Source
 from ..sensors.bodies import changes_body
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/11_learner.ipynb #09cfac79
+# %% ../../nbs/live/11_learner.ipynb #a4e4567d
 _BACKLOG = 3  # cycles that may wait to be learned
 _FINISHED = 0.8  # the progress from which a cycle that a button ended counts as whole
 _REPEATS = 3  # of untaught work, before it is taken for a task
@@ -58,8 +58,9 @@ class Outcome:
     waited: float = 0.0  # seconds by which the work really ended later than its times say
 
 
-def warm_up(library: TaskLibrary, method: str | None) -> None:
+def warm_up(library: TaskLibrary, method: str | None, joints: Sequence[str]) -> None:
     """Fit and compile all that tracking needs, so that no frame has to wait for it."""
+    Tracker(library, method=method, joints=joints)
     spare = Tracker(library, method=method)
     for task in list(library.tasks.values())[:1]:
         example = task.examples[0]
@@ -112,7 +113,7 @@ class Learner:
             problem = f"The last cycle was not learned. {error}" if learn else ""
             return Outcome(ending.number, work, problem=problem, waited=ending.waited)
         if lesson:
-            warm_up(self._library, self._method)
+            warm_up(self._library, self._method, self._source.joints)
         return Outcome(ending.number, work, lesson, waited=ending.waited)
 
     def _harvest(self, frames: Sequence[Frame], number: int, like: str | None) -> Outcome:
@@ -129,7 +130,7 @@ class Learner:
                     outcome = Outcome(number, work, self._library.learn(work))
         except TaskprogError as error:
             return Outcome(number, outcome.work, outcome.lesson, f"A cycle was not learned. {error}")
-        warm_up(self._library, self._method)
+        warm_up(self._library, self._method, self._source.joints)
         return outcome
 
     def _work_in(self, cycle: Recording, ending: Ending) -> Recording:

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from ..modeling.library import TaskLibrary
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/13_tally.ipynb #e87d52a7
+# %% ../../nbs/live/13_tally.ipynb #421177ae
 _UNSTARTED = 0.01  # the progress below which a cycle has not begun
+_WHOLE = 0.75  # the share of its task's time from which a first cycle is whole
 _FALSE_START = 0.15  # the progress below which it has not, if the person is between tasks
 
 
@@ -43,7 +44,7 @@ class Tally:
 
     def milestones(self, time: float, estimate: Estimate) -> list[str]:
         """Take in an estimate, and name the milestones that have just come."""
-        if estimate.progress < (_FALSE_START if estimate.between else _UNSTARTED):
+        if self._start is None or estimate.progress < (_FALSE_START if estimate.between else _UNSTARTED):
             self._begin(time)
         if estimate.task and estimate.task != self._task and estimate.task in self._library.tasks:
             self._task, self._names = estimate.task, tuple(self._library.tasks[estimate.task].milestones)
@@ -65,7 +66,9 @@ class Tally:
     def close(self, time: float) -> CountedCycle:
         """End the cycle under way."""
         self.count += 1
-        cycle = CountedCycle(self.count, self._task, self._start, time, self._came)
+        task, start = self._library.tasks.get(self._task or ""), self._start
+        joined = self.count == 1 and task and start is not None and time - start < _WHOLE * task.duration
+        cycle = CountedCycle(self.count, self._task, None if joined else start, time, self._came)
         self._begin(time)
         return cycle
 

@@ -53,8 +53,10 @@ def _route(example: Example) -> _Route:
         _routes[example] = _Route(frames, poses, length, jitter(example.positions) ** 2, WeakKeyDictionary())
     return _routes[example]
 
-# %% ../../nbs/modeling/22_novelty.ipynb #6243acae
+# %% ../../nbs/modeling/22_novelty.ipynb #36774cd9
 _BAND = 0.2  # how far the alignment may stray, as a share of the route
+_SEVERAL = 2.5  # gestures from which a route has parts that could come in another order
+_PARTS = 6  # into which it is cut for that
 _LEAST_NOISE = 1.5e-4  # the squared jitter, over the spread, that even a perfect sensor is allowed
 
 
@@ -62,6 +64,7 @@ class Mismatch(NamedTuple):
     """How two cycles differ, and what that is to be judged by. All but `length` are shares of their spread."""
 
     route: float
+    disordered: float  # the same, with the parts of one route in reverse order; infinite for a single gesture
     posture: float  # the difference between their mean poses
     noise: float
     length: float  # of the routes, in gestures
@@ -82,7 +85,7 @@ def _compared(a: Example, b: Example) -> tuple[Floats, Floats, Mismatch]:
     stance = weight @ ((posture - posture.mean(axis=0)) ** 2).sum(axis=1)
     noise = (mine.noise + theirs.noise)[both].sum() / spread.sum() + _LEAST_NOISE
     root = np.sqrt(weight)[:, None]
-    return x * root, y * root, Mismatch(0.0, float(stance), float(noise), float(length))
+    return x * root, y * root, Mismatch(0.0, np.inf, float(stance), float(noise), float(length))
 
 
 def mismatch(a: Example, b: Example) -> Mismatch:
@@ -92,6 +95,8 @@ def mismatch(a: Example, b: Example) -> Mismatch:
         return _route(b).compared[a]
     if b not in compared:
         x, y, rest = _compared(a, b)
+        if rest.length > _SEVERAL:
+            rest = rest._replace(disordered=dtw_cost(x, np.concatenate(np.array_split(y, _PARTS)[::-1]), _BAND))
         compared[b] = rest._replace(route=dtw_cost(x, y, _BAND))
     return compared[b]
 
@@ -102,8 +107,10 @@ def align(a: Example, b: Example) -> Ints:
     mine, theirs = dtw_path(x, y, _BAND).T * (_MOST_SAMPLES - 1) // (len(x) - 1)
     return np.c_[_route(a).frames[mine], _route(b).frames[theirs]].round().astype(np.int64)
 
-# %% ../../nbs/modeling/22_novelty.ipynb #595ef04a
+# %% ../../nbs/modeling/22_novelty.ipynb #726d82b7
 THRESHOLD = 1.0  # the highest cost of a repeat
+_ORDERLY = 0.28  # the share of the disordered mismatch that a repeat may have, times the root of its length
+_CLOSE = 0.15  # a mismatch that is allowed in any order, as for the strokes of a wipe
 _UNRELATED = 100.0  # the cost of two cycles that cannot be compared
 
 
@@ -111,9 +118,11 @@ def cost(a: Example, b: Example, filing: Filing = FILING) -> float:
     """How far `b` is from repeating `a`: 0 for the same route, and 1 for as far as repeats of such work go."""
     if (a.seen & b.seen).sum() < 2:
         return _UNRELATED
-    route, posture, noise, length = mismatch(a, b)
+    route, disordered, posture, noise, length = mismatch(a, b)
     allowance = filing.allowance * noise**filing.by_noise * max(length, 0.5) ** filing.by_length
-    return (route + filing.posture * posture) / min(allowance, filing.most)
+    return (route + filing.posture * posture) / min(
+        allowance, filing.most, max(_ORDERLY * length**0.5 * disordered, _CLOSE)
+    )
 
 # %% ../../nbs/modeling/22_novelty.ipynb #4d359c44
 def costs_among(examples: Sequence[Example]) -> Floats:

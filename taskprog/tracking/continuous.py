@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Continuous']
 
-# %% ../../nbs/tracking/36_continuous.ipynb #a4942634
+# %% ../../nbs/tracking/36_continuous.ipynb #ced87bdd
 import math
 from dataclasses import replace
 
@@ -15,11 +15,11 @@ from ..modeling.track import Track
 from ..modeling.tuning import Tuning
 from ..motion.arrays import Floats
 from .bayes import Bayes
-from .belief import EVIDENCE, FOLD, QUANTILES, UNTIMED, Belief, follow
+from .belief import EVIDENCE, FOLD, UNTIMED, WORKED, Belief, follow
 from .estimate import Estimate
 from .moves import PAUSED, TEMPOS
 
-# %% ../../nbs/tracking/36_continuous.ipynb #a6dc9b01
+# %% ../../nbs/tracking/36_continuous.ipynb #b705ba02
 _SHARP = 0.3  # the power of the share of evidence that counts between tasks; there is no known start to lean on
 _CHANCE = 0.5  # what is left of the evidence of an untaught task, for the same reason
 _FORGET = 5.0  # how fast a track's placing fades, for each share of its mass that comes from elsewhere
@@ -30,6 +30,7 @@ _ENDS = 0.5  # the share of the mass in a last state that leaves in a beat
 _RETURNS = 0.02  # the share of an untaught task's weight that goes to the starts in a beat
 _STRAYS = 1e-4  # the share of a track's weight that becomes untaught in a beat
 _ANYWHERE = 1e-3  # the share of what comes to a track that lands all over it
+_UNSTARTED = 0.1  # usual seconds of movement within which a task has not begun
 _EARLY = 0.35  # the share of a task's states that are its first part
 _LATE = 0.65  # the share before its last part
 _SURE = 0.7  # the probability of being in the last part from which an end is awaited
@@ -45,6 +46,7 @@ class Continuous(Bayes):
         self._weights = np.r_[(1 - self._priors[-1]) * self._own[:, 0], self._priors[-1]]
         self._shares, self._coming = self._weights.copy(), np.zeros(len(self._weights))
         self._parts = np.zeros((len(self._beliefs), 3))  # each track's mass: waiting, in the first part, in the last
+        self._parts[:, :2] = _AT_START
         self._count, self._ended, self._ending = 0, 0.0, False
         for _, _, belief in self._beliefs:
             belief.mass[:, 0] = _AT_START / (TEMPOS + 1)
@@ -67,8 +69,8 @@ class Continuous(Bayes):
         mass[PAUSED, 0] += share * (1 - _ANYWHERE) * _WAITS
         belief.placing.forget(min(_FORGET * share * (1 - weights[number]), 1))
 
-        unsure = not self._count or weights[number] < _LOST * self._shares[number]
-        counts[UNTIMED] = math.inf if unsure else report[QUANTILES // 2] < tuning.beat
+        unsure = not (self._count and report[WORKED]) or weights[number] < _LOST * self._shares[number]
+        counts[UNTIMED] = 1.0 if self._parts[number, 0] > 0.5 else math.inf if unsure else 0.0
         counts[FOLD], report[EVIDENCE] = _EARLY * self._ending, 0.0
         tuning = tuning._replace(leave=0.0, leash=0.0 if unsure else tuning.leash)
         follow(track._replace(chance=_CHANCE * track.chance), belief, beats, tuning)
@@ -83,7 +85,7 @@ class Continuous(Bayes):
         weights[number] *= 1 - left - _STRAYS
         self._coming[-1], states = 0.0, mass.sum(axis=0) / mass.sum()
         early, late = (int(part * len(states)) for part in (_EARLY, _LATE))
-        self._parts[number] = mass[PAUSED, :2].sum(), states[:early].sum(), states[late:].sum()
+        self._parts[number] = states[track.busy < _UNSTARTED].sum(), states[:early].sum(), states[late:].sum()
 
     def _chances(self) -> tuple[Floats, Floats]:
         total = self._weights.sum() + self._coming.sum()
@@ -101,7 +103,7 @@ class Continuous(Bayes):
             if self._ended > _ENDED:
                 self._count += 1
                 self._weights[:-1] *= self._parts[:, 1] + 1e-9
-                self._reports[:], self._parts[:, 1:] = 0, (1, 0)
+                self._reports[:], self._parts[:, 1:] = 0, (1, 0)  # and it is timed from where it is found to be
                 for _, _, belief in self._beliefs:
                     belief.mass[:, int(_EARLY * belief.mass.shape[1]) :] = 0
                     belief.mass[PAUSED, 0] += 1e-9

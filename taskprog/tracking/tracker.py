@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['Tracker']
 
-# %% ../../nbs/tracking/37_tracker.ipynb #0288a666
+# %% ../../nbs/tracking/37_tracker.ipynb #f66e5fb1
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Protocol
 
 import numpy as np
@@ -20,6 +20,8 @@ from ..modeling.contents import Contents
 from ..modeling.example import are_joints, mask_lost, match_joints, pick_joints
 from ..modeling.library import TaskLibrary, contents_of
 from ..modeling.novelty import mirrorable
+from ..modeling.task import Task
+from ..modeling.template import Template, fit_template
 from ..modeling.viewpoint import twins_of
 from ..motion.arrays import Floats, Ints
 from .bayes import Bayes
@@ -28,7 +30,7 @@ from .continuous import Continuous
 from .ensemble import Ensemble, Trace
 from .estimate import Estimate
 
-# %% ../../nbs/tracking/37_tracker.ipynb #bbbe2468
+# %% ../../nbs/tracking/37_tracker.ipynb #0d454034
 _METHODS = ("bayes", "rpknn", "knn", "clock")
 _FINISHED = 0.96  # the progress at which a continuous tracker with another method than `bayes` begins again
 
@@ -39,14 +41,24 @@ class _Engine(Protocol):
     def update(self, pose: Floats, elapsed: float) -> Estimate: ...
 
 
-def _engine(contents: Contents, method: str, milestones: Sequence[str], continuous: bool) -> _Engine | None:
+@lru_cache(maxsize=128)
+def _without(task: Task, absent: tuple[bool, ...]) -> Template:
+    """The task as a sensor that lacks these joints would have taught it."""
+    examples = [replace(e, positions=np.where(np.c_[list(absent)], np.nan, e.positions)) for e in task.examples]
+    return fit_template(examples) if all(example.seen.sum() > 1 for example in examples) else task._template
+
+
+def _engine(
+    contents: Contents, method: str, milestones: Sequence[str], absent: tuple[bool, ...], continuous: bool
+) -> _Engine | None:
     tasks = contents.tasks
     if not tasks:
         return None
     if method == "clock":
         return Stopwatch(float(np.mean([example.duration for task in tasks for example in task.examples])))
     if method == "bayes":
-        twins, templates = twins_of(contents.settings.joints), {task.name: task._template for task in tasks}
+        templates = {task.name: _without(task, absent) if any(absent) else task._template for task in tasks}
+        twins = twins_of(contents.settings.joints)
         mirrored = mirrorable({name: template.followed[0] for name, template in templates.items()}, twins)
         return (Continuous if continuous else Bayes)(templates, milestones, contents.recent, mirrored, twins)
     latest = contents.recent[-1] if contents.recent else tasks[-1].name
@@ -113,7 +125,8 @@ class Tracker:
             for task in contents.tasks:
                 for name, seconds in task.milestones.items():
                     self._shares.setdefault(name, {})[task.name] = seconds / task.duration
-            self._engine = _engine(contents, self._method, tuple(self._shares), self._continuous)
+            absent = () if self._found is None else tuple((self._found < 0).tolist())
+            self._engine = _engine(contents, self._method, tuple(self._shares), absent, self._continuous)
             self._contents = contents
         if self._engine:
             self._engine.reset()
