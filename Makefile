@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 METADATA := settings.ini setup.py pyproject.toml
 
-.PHONY: demo lab test check export bench
+.PHONY: demo lab test check export bench docs
 
 demo: .venv/run
 	$(BIN)/taskprog demo
@@ -26,6 +26,10 @@ check: .venv/dev
 export: .venv/dev
 	$(BIN)/nbdev-export
 	$(BIN)/nbdev-clean
+
+docs: .venv/dev
+	bash .ci/tools/quarto
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python docs/site/build.py
 
 bench: .venv/dev
 	$(BIN)/python -m pip install --quiet -e ".[bench]"

@@ -17,13 +17,13 @@ def lines(value: str) -> list[str]:
 
 
 class BuildWithGuides(build_py):
-    """Copies the guide notebooks into the wheel, for `taskprog lab`."""
+    """Copies the guide notebooks and their pictures into the wheel, for `taskprog lab`."""
 
     def run(self) -> None:
         super().run()
         target = Path(self.build_lib, "taskprog", "guides")
         target.mkdir(parents=True, exist_ok=True)
-        for guide in Path("nbs", "guides").glob("*.ipynb"):
+        for guide in [*Path("nbs", "guides").glob("*.ipynb"), *Path("nbs", "guides").glob("*.png")]:
             shutil.copy(guide, target)
 
 

@@ -1,37 +1,45 @@
-"""A simulated eight-hour shift, learning and logging: the cell's memory and tick, late in the shift against early."""
+"""A simulated eight-hour shift, learning: the memory and CPU time of a cell or a watch, late against early."""
 
 import argparse
 import gc
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 import psutil
 
 from taskprog.datasets import SyntheticPerson, mailroom
-from taskprog.live import read_handovers, simulated_cell
-from taskprog.sensors import SimulatedClock
+from taskprog.live import Watch, simulated_cell
+from taskprog.sensors import Replay, SimulatedClock
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--hours", type=int, default=8)
 parser.add_argument("--rate", type=float, default=10, help="frames and ticks a second")
+parser.add_argument("--watch", action="store_true", help="a watch with no arm, in place of a cell with a log")
 arguments = parser.parse_args()
-work = mailroom(SyntheticPerson(1, rate=arguments.rate), repeats=20)
+work, clock = mailroom(SyntheticPerson(1, rate=arguments.rate), repeats=20), SimulatedClock()
+
+
+def an_hour(running):
+    """Go on for an hour, and return the cycles so far."""
+    if not arguments.watch:
+        return running.run(seconds=3600)[-1].number
+    for _ in range(3600):
+        running.poll()
+        clock.sleep(1.0)
+    return running.estimate.cycle
+
 
 with tempfile.TemporaryDirectory() as folder:
-    log, rows = Path(folder, "shift.jsonl"), []
-    with simulated_cell(recording=work, log=log, rate=arguments.rate, clock=SimulatedClock()) as cell:
-        print("hour  resident MB  Python blocks  CPU ms a tick  tasks  log MB")
+    if arguments.watch:
+        running = Watch(Replay(work, loop=True), learning=True, clock=clock, on_record=lambda record: None)
+    else:
+        running = simulated_cell(recording=work, log=folder, rate=arguments.rate, clock=clock)
+    print("hour  resident MB  Python blocks  CPU ms a frame  tasks  cycles")
+    with running:
         for hour in range(1, arguments.hours + 1):
-            began, ticks = time.process_time(), cell.snapshot.timing.ticks
-            cell.run(seconds=3600)
-            tick = 1e3 * (time.process_time() - began) / (cell.snapshot.timing.ticks - ticks)
+            began, cycles = time.process_time(), an_hour(running)
+            frame = 1e3 * (time.process_time() - began) / (3600 * arguments.rate)
             gc.collect()
             resident, blocks = psutil.Process().memory_info().rss / 1e6, sys.getallocatedblocks()
-            rows.append((resident, blocks, tick))
-            size = log.stat().st_size / 1e6
-            print(f"{hour:4}{resident:13.1f}{blocks:15}{tick:15.3f}{len(cell.library):7}{size:8.0f}", flush=True)
-    print(f"{len(read_handovers(log))} handovers")
-ratios = (last / first for first, last in zip(rows[0], rows[-1]))
-print("last hour / first: resident memory {:.3f}, Python blocks {:.3f}, tick {:.2f}".format(*ratios))
+            print(f"{hour:4}{resident:13.1f}{blocks:15}{frame:16.3f}{len(running.library):7}{cycles:8}", flush=True)

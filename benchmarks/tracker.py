@@ -5,6 +5,10 @@ does. Times are CPU times for a frame on one thread: the mean over a cycle, and 
 contestants take turns, so that a machine whose speed drifts treats them alike.
 """
 
+import os
+import subprocess
+import sys
+import tempfile
 import time
 import timeit
 
@@ -46,8 +50,42 @@ def ours(method, kinds, tasks):
     return track, len(cycle)
 
 
+def lasting(seconds):
+    """A library of one task of this length, made of kitchen movements in a row, and another cycle of it."""
+    lesson, cycle = (tp.datasets.kitchen(SyntheticPerson(0, take=take), repeats=3, wait=0) for take in (0, 1))
+    return lesson.cut(0, 30 * seconds), cycle.cut(0, 30 * seconds)
+
+
+def lengths():
+    print(f"{'task, s':8}{'a frame, us':>12}{'learning, ms':>14}{'a tracker, ms':>15}")
+    for seconds in 4, 12, 120:
+        (lesson, cycle), rounds = lasting(seconds), []
+        for _ in range(5):
+            library, times = tp.TaskLibrary(), [time.process_time()]
+            library.learn(lesson)
+            times.append(time.process_time())
+            tracker = tp.Tracker(library)
+            times.append(time.process_time())
+            list(map(tracker.update, cycle.positions, cycle.times))
+            rounds.append(np.diff([*times, time.process_time()]))
+        learning, making, tracking = np.min(rounds, axis=0)
+        print(f"{seconds:<8}{1e6 * tracking / len(cycle):12.0f}{1e3 * learning:14.1f}{1e3 * making:15.1f}")
+
+
+def cold_start():
+    program = (
+        "import time, taskprog as tp; cycle = tp.datasets.kitchen().cycles()[0]; library = tp.TaskLibrary(); "
+        "library.learn(cycle); tp.Tracker(library).update(cycle.positions[0], 0); print(time.process_time())"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        settings = os.environ | {"NUMBA_CACHE_DIR": cache}
+        cold, warm = (float(subprocess.check_output([sys.executable, "-c", program], env=settings)) for _ in range(2))
+    print(f"A program's first estimate: {cold:.1f} s with nothing compiled, and {warm:.1f} s afterwards.")
+
+
 def main():
-    print("Targets: 8 times faster than the peer with 10 tasks; 100 tasks cost at most 10 times as much as 10.")
+    lengths()
+    cold_start()
     print(f"{'method':8}{'tasks':10}{'peer, us':>10}{'10, us':>8}{'faster':>8}{'100, us':>9}{'/ 10':>6}")
     for method in "bayes", "rpknn":
         for name, kinds in ("kitchen", KITCHEN_TASKS), ("mailroom", MAILROOM_TASKS):

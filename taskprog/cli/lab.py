@@ -17,14 +17,14 @@ import typer
 import taskprog
 from ..errors import TaskprogError
 
-# %% ../../nbs/cli/50_lab.ipynb #7acbecf4
+# %% ../../nbs/cli/50_lab.ipynb #033cfc45
 def copy_guides(folder: Path) -> list[Path]:
     "Copy the guides that `folder` lacks, and return the place of every guide there, in order."
     package = Path(taskprog.__file__).parent
     guides = sorted(package.glob("guides/*.ipynb")) or sorted(package.parent.glob("nbs/guides/*.ipynb"))
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for guide in guides:
+        for guide in [*guides, *guides[0].parent.glob("*.png")]:
             if not (folder / guide.name).exists():
                 shutil.copyfile(guide, folder / guide.name)
     except OSError as error:
