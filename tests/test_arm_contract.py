@@ -103,6 +103,7 @@ def test_teaching(rig):
         for command in (lambda: arm.jog(first), lambda: arm.move_to(arm.model.home), lambda: arm.grip(True)):
             with pytest.raises(TaskprogError, match="its own motion"):
                 command()
+        assert rig.run(0.1).at_rest
         return
     arm.jog(0.2 * first)
     rig.until(lambda s: s.velocities.any())
