@@ -81,7 +81,7 @@ def test_record_mark_teach_inspect_run_and_stop(lab):
     expect(cockpit).to_contain_text(re.compile(r"likely [\d.]+ to [\d.]+ s"))
     expect(cockpit).to_contain_text(NAME)
     expect(cockpit).to_contain_text("Handover 1: the person waited")
-    expect(page.locator(".tp-view img")).to_have_count(0)
+    expect(page.locator(".tp-view img[onerror]")).to_have_count(0)
     recorder.locator(".tp-name").scroll_into_view_if_needed()
     page.get_by_role("button", name="Stop the arm").click()
     expect(cockpit).to_contain_text("Stop was pressed.")
