@@ -68,6 +68,7 @@ HIGHEST = {
     "whitening": 0.6,
     "pause": 0.1,
 }
+LEAST_LEASH = 0.35  # for an assembly. Few trials have twin movements, and with less the tracker leaps to the later one.
 SCALES = np.array([SENSITIVE.get(name, 1.0) for name in NAMES])
 NUDGE = 0.22
 trials = {}  # by protocol and condition, a list for each set; forked workers inherit it
@@ -76,7 +77,8 @@ trials = {}  # by protocol and condition, a list for each set; forked workers in
 def tunings(logs):
     values = np.minimum(np.exp(logs), [HIGHEST.get(name, np.inf) for name in NAMES]).tolist()
     gesture = Tuning(*values[: len(GESTURE)])
-    return gesture, gesture._replace(**dict(zip(TWICE, values[len(GESTURE) :])))
+    assembly = gesture._replace(**dict(zip(TWICE, values[len(GESTURE) :])))
+    return gesture, assembly._replace(leash=max(assembly.leash, LEAST_LEASH))
 
 
 def gather(folders):

@@ -131,7 +131,8 @@ def test_no_short_task_is_filed_under_a_long_one():
     library = tp.TaskLibrary()
     for cycle in mailroom(0).cycles():
         library.learn(cycle, cycle.labels[0])
-    assert all(min(library.costs(cycle).values()) > library.threshold for cycle in kitchen(0).cycles())
+    short = [cycle for cycle in kitchen(0).cycles() if cycle.duration < 8]
+    assert len(short) >= 5 and all(min(library.costs(cycle).values()) > library.threshold for cycle in short)
 
 
 def test_a_version_1_file_opens_whole():

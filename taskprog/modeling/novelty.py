@@ -107,10 +107,12 @@ def align(a: Example, b: Example) -> Ints:
     mine, theirs = dtw_path(x, y, _BAND).T * (_MOST_SAMPLES - 1) // (len(x) - 1)
     return np.c_[_route(a).frames[mine], _route(b).frames[theirs]].round().astype(np.int64)
 
-# %% ../../nbs/modeling/22_novelty.ipynb #726d82b7
+# %% ../../nbs/modeling/22_novelty.ipynb #c080479c
 THRESHOLD = 1.0  # the highest cost of a repeat
 _ORDERLY = 0.28  # the share of the disordered mismatch that a repeat may have, times the root of its length
 _CLOSE = 0.15  # a mismatch that is allowed in any order, as for the strokes of a wipe
+_HESITATION = 3.0  # seconds by which any repeat may be longer
+_SLOWER = 1.5  # and the factor beyond that, from which the cost grows with its square
 _UNRELATED = 100.0  # the cost of two cycles that cannot be compared
 
 
@@ -120,9 +122,9 @@ def cost(a: Example, b: Example, filing: Filing = FILING) -> float:
         return _UNRELATED
     route, disordered, posture, noise, length = mismatch(a, b)
     allowance = filing.allowance * noise**filing.by_noise * max(length, 0.5) ** filing.by_length
-    return (route + filing.posture * posture) / min(
-        allowance, filing.most, max(_ORDERLY * length**0.5 * disordered, _CLOSE)
-    )
+    allowance = min(allowance, filing.most, max(_ORDERLY * length**0.5 * disordered, _CLOSE))
+    shorter, longer = sorted((a.duration, b.duration))
+    return (route + filing.posture * posture) / allowance * max(longer / (shorter + _HESITATION) / _SLOWER, 1) ** 2
 
 # %% ../../nbs/modeling/22_novelty.ipynb #4d359c44
 def costs_among(examples: Sequence[Example]) -> Floats:

@@ -9,7 +9,7 @@ __all__ = ['GESTURE', 'ASSEMBLY', 'GESTURE_SECONDS', 'ASSEMBLY_SECONDS', 'FILING
 import math
 from typing import NamedTuple
 
-# %% ../../nbs/modeling/20_tuning.ipynb #1ca32d03
+# %% ../../nbs/modeling/20_tuning.ipynb #c8dc2097
 class Tuning(NamedTuple):
     """The tracker's constants for a task of one length. Rates are for each beat; a spread is a standard deviation."""
 
@@ -145,7 +145,7 @@ ASSEMBLY = GESTURE._replace(
     hurry=0.181,
     resume=0.0589,
     reach=124.0,
-    leash=0.118,
+    leash=0.35,
     leave=0.133,
     chance=0.418,
     vote=1.63,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Bayes']
 
-# %% ../../nbs/tracking/35_bayes.ipynb #8d363e71
+# %% ../../nbs/tracking/35_bayes.ipynb #a1a66929
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -17,12 +17,13 @@ from ..modeling.template import Template
 from ..modeling.track import Track
 from ..modeling.tuning import Tuning
 from ..motion.arrays import Floats, Ints
-from .belief import COLUMNS, Belief, follow, start_belief
+from .belief import COLUMNS, WORST, Belief, follow, start_belief
 from .estimate import Estimate
 from .forecast import OWN, chances_of, look_ahead, time_until
 
-# %% ../../nbs/tracking/35_bayes.ipynb #cce482c9
+# %% ../../nbs/tracking/35_bayes.ipynb #dfbcb045
 _UNTAUGHT = 0.3  # the probability of an untaught task before anything is seen
+_UNLIKE = 1.1  # the tempered evidence that one stretch must lose for the task to count as untaught
 _MIRRORED = 0.1  # the odds that a task is seen mirrored
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
 
@@ -114,7 +115,9 @@ class Bayes:
                 self._follow(number, track, belief, beats, reading.template.tuning)
         chances, shares = self._chances()
         outlook, progress = look_ahead(self._reports, self._tasks, chances, shares, self._own, self._time, self._tuning)
-        chances = np.bincount(self._named, chances).astype(float)
+        doubt = self._doubt(int(chances[:-1].argmax()))
+        chances = (1 - doubt) * np.bincount(self._named, chances)
+        chances[-1] += doubt
         remaining, best = partial(_remaining, outlook, self._ends), int(chances.argmax())
         return Estimate(
             progress=progress,
@@ -130,6 +133,11 @@ class Bayes:
 
     def _follow(self, number: int, track: Track, belief: Belief, beats: Floats, tuning: Tuning) -> None:
         follow(track, belief, beats, tuning)
+
+    def _doubt(self, reading: int) -> float:
+        """An untaught task may be forecast well by a taught one, and yet have one stretch that is quite unlike it."""
+        worst = self._tuning.temper * min(self._reports[self._tasks == reading, WORST].tolist())
+        return float(1 - 0.5 ** (worst / _UNLIKE) ** 3)
 
     def _chances(self) -> tuple[Floats, Floats]:
         return chances_of(self._reports, self._tasks, self._priors, self._tuning)

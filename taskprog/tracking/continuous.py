@@ -19,9 +19,8 @@ from .belief import EVIDENCE, FOLD, UNTIMED, WORKED, Belief, follow
 from .estimate import Estimate
 from .moves import PAUSED, TEMPOS
 
-# %% ../../nbs/tracking/36_continuous.ipynb #b705ba02
+# %% ../../nbs/tracking/36_continuous.ipynb #292e0c9c
 _SHARP = 0.3  # the power of the share of evidence that counts between tasks; there is no known start to lean on
-_CHANCE = 0.5  # what is left of the evidence of an untaught task, for the same reason
 _FORGET = 5.0  # how fast a track's placing fades, for each share of its mass that comes from elsewhere
 _ENDED = 0.05  # the weight that must have left by an end, or the cycle was given up
 _AT_START = 0.5  # the probability that the first frame is a cycle's first
@@ -73,7 +72,7 @@ class Continuous(Bayes):
         counts[UNTIMED] = 1.0 if self._parts[number, 0] > 0.5 else math.inf if unsure else 0.0
         counts[FOLD], report[EVIDENCE] = _EARLY * self._ending, 0.0
         tuning = tuning._replace(leave=0.0, leash=0.0 if unsure else tuning.leash)
-        follow(track._replace(chance=_CHANCE * track.chance), belief, beats, tuning)
+        follow(track, belief, beats, tuning)
         weights[number] *= math.exp(min(max(self._tuning.temper**_SHARP * report[EVIDENCE], -30), 30))
 
         left = _ENDS * mass[:, -1].sum()
@@ -86,6 +85,9 @@ class Continuous(Bayes):
         self._coming[-1], states = 0.0, mass.sum(axis=0) / mass.sum()
         early, late = (int(part * len(states)) for part in (_EARLY, _LATE))
         self._parts[number] = states[track.busy < _UNSTARTED].sum(), states[:early].sum(), states[late:].sum()
+
+    def _doubt(self, reading: int) -> float:
+        return 0.0  # the worst stretch may have lain between two cycles
 
     def _chances(self) -> tuple[Floats, Floats]:
         total = self._weights.sum() + self._coming.sum()
