@@ -13,9 +13,9 @@ from .signals import POSE, STEADY
 from .template import Template
 from ..motion.arrays import Floats
 
-# %% ../../nbs/modeling/26_steps.ipynb #d217bd45
+# %% ../../nbs/modeling/26_steps.ipynb #ab3ef4e0
 _WINDOW = 6  # beats that are compared on either side of a state
-_APART = 12  # the fewest beats between two suggestions
+_APART = 8  # the fewest beats between two suggestions
 
 
 def suggest_steps(template: Template) -> Floats:
