@@ -342,7 +342,10 @@ def test_lowered_limits_and_the_arms_own_reach_the_servo_process(firmware):
     with rig.arm as arm, SimulatedArm(replace(model, acceleration=1.0, jerk=5.0)) as twin:
         twin.follow(rig.path)
         twin.speed = 1.0
-        assert arm.approach == pytest.approx(twin.approach) and arm.approach > 1.5 * rig.path.approach
+        assert (
+            arm.approach == pytest.approx(twin.approach)
+            and arm.approach > rig.path.approach > 1.5 * Path.example().approach
+        )
         rig.until(lambda s: s.position > 0.15, 1.0)
     sent = [entry["value"] for call in firmware.calls("SendJointSpeedsCommand") for entry in call["joint_speeds"]]
     assert 0.5 * 12.5 < np.abs(sent).max() <= 12.5

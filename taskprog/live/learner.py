@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CUT_OFF', 'Ending', 'Outcome', 'warm_up', 'Learner']
 
-# %% ../../nbs/live/11_learner.ipynb #0d4ac52f
+# %% ../../nbs/live/11_learner.ipynb #340d03a8
 from collections import deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -17,18 +17,18 @@ from ..errors import TaskprogError
 from .idle import work_ends
 from ..modeling.cycles import find_cycles
 from ..modeling.discovery import discover
+from ..modeling.example import Example, make_example
 from ..modeling.library import Lesson, TaskLibrary
+from ..modeling.novelty import THRESHOLD, cost
 from ..motion.recording import Recording
 from ..sensors import Frame, Source
 from ..sensors.bodies import changes_body
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/11_learner.ipynb #a4e4567d
+# %% ../../nbs/live/11_learner.ipynb #7e2b79e7
 _BACKLOG = 3  # cycles that may wait to be learned
 _FINISHED = 0.8  # the progress from which a cycle that a button ended counts as whole
 _REPEATS = 3  # of untaught work, before it is taken for a task
-_KNOWN = 0.5  # the probability of an unknown task below which the cycle is part of a known one
-
 CUT_OFF = "The next object was asked for in the middle of the task."
 _TWO_BODIES = "The sensor jumped to another body."
 
@@ -147,4 +147,9 @@ class Learner:
     def _stops_short(self, cycle: Recording) -> bool:
         tracker = Tracker(self._library, method="bayes", joints=cycle.joints)
         (last,) = deque(map(tracker.update, cycle.positions, cycle.times), maxlen=1)
-        return last.unknown < _KNOWN and last.progress < _FINISHED
+        if last.task is None or last.progress >= _FINISHED:
+            return False
+        # Any short task is "the first part" of a long one to a tracker, so the motion is compared as well.
+        done, example = make_example(cycle, self._library.joints), self._library.tasks[last.task].examples[-1]
+        ends = (max(int((last.progress + more) * len(example.positions)), 8) for more in (-0.05, 0, 0.05))
+        return any(cost(Example(example.positions[:end], example.step * end), done) < 2 * THRESHOLD for end in ends)

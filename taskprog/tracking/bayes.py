@@ -21,7 +21,7 @@ from .belief import COLUMNS, WORST, Belief, follow, start_belief
 from .estimate import Estimate
 from .forecast import OWN, chances_of, look_ahead, time_until
 
-# %% ../../nbs/tracking/35_bayes.ipynb #dfbcb045
+# %% ../../nbs/tracking/35_bayes.ipynb #cc218a18
 _UNTAUGHT = 0.3  # the probability of an untaught task before anything is seen
 _UNLIKE = 1.1  # the tempered evidence that one stretch must lose for the task to count as untaught
 _MIRRORED = 0.1  # the odds that a task is seen mirrored
@@ -116,7 +116,7 @@ class Bayes:
         chances, shares = self._chances()
         outlook, progress = look_ahead(self._reports, self._tasks, chances, shares, self._own, self._time, self._tuning)
         doubt = self._doubt(int(chances[:-1].argmax()))
-        chances = (1 - doubt) * np.bincount(self._named, chances)
+        chances = np.bincount(self._named, (1 - doubt) * chances).astype(float)
         chances[-1] += doubt
         remaining, best = partial(_remaining, outlook, self._ends), int(chances.argmax())
         return Estimate(
