@@ -8,6 +8,7 @@ import time
 
 import psutil
 
+from taskprog import TaskLibrary
 from taskprog.datasets import SyntheticPerson, mailroom
 from taskprog.live import Watch, simulated_cell
 from taskprog.sensors import Replay, SimulatedClock
@@ -16,6 +17,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--hours", type=int, default=8)
 parser.add_argument("--rate", type=float, default=10, help="frames and ticks a second")
 parser.add_argument("--watch", action="store_true", help="a watch with no arm, in place of a cell with a log")
+parser.add_argument("--taught", action="store_true", help="with --watch: teach it first, and learn nothing more")
 arguments = parser.parse_args()
 work, clock = mailroom(SyntheticPerson(1, rate=arguments.rate), repeats=20), SimulatedClock()
 
@@ -32,7 +34,10 @@ def an_hour(running):
 
 with tempfile.TemporaryDirectory() as folder:
     if arguments.watch:
-        running = Watch(Replay(work, loop=True), learning=True, clock=clock, on_record=lambda record: None)
+        library, source = TaskLibrary(), Replay(work, loop=True)
+        for cycle in work.cycles()[: 3 * arguments.taught]:
+            library.learn(cycle)
+        running = Watch(source, library, learning=not arguments.taught, clock=clock, on_record=lambda record: None)
     else:
         running = simulated_cell(recording=work, log=folder, rate=arguments.rate, clock=clock)
     print("hour  resident MB  Python blocks  CPU ms a frame  tasks  cycles")

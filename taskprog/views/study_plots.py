@@ -16,7 +16,7 @@ from ..errors import TaskprogError
 from ..evaluation.study import StudyRow
 from . import style
 
-# %% ../../nbs/views/31_study_plots.ipynb #4c57c768
+# %% ../../nbs/views/31_study_plots.ipynb #7d690971
 _BARS = (("overall", style.GREY), ("robot", style.ROBOT), ("user", style.PERSON))
 _LINES = {None: "-", "bayes": "-", "rpknn": "--", "clock": ":"}
 
@@ -50,6 +50,7 @@ def _sweep(axes: Axes, rows: Sequence[StudyRow], who: str) -> None:
         axes.vlines(x, np.maximum(y - margin, y / 10), y + margin, color=colour, alpha=0.5, linewidth=0.8)
     axes.set(xlabel="Final approach (s)", xticks=x, yscale="log")
     axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in "25" else "")
 
 
 def plot_waiting(rows: Sequence[StudyRow], approach: float = 2.0, *, paper: bool = False) -> Figure:
@@ -70,7 +71,7 @@ def plot_waiting(rows: Sequence[StudyRow], approach: float = 2.0, *, paper: bool
         if swept:
             _sweep(column[1], own, "paper" if paper else "overall")
             column[1].set_title(scenario)
-    axes[0, -1].legend(loc="lower right")
+    fig.legend(*axes[0, -1].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
     axes[0, 0].set_xlim(left=0)
     if swept:
         axes[1, 0].set_ylabel(f"Simulated overall waiting{', as the paper' * paper} (s)")

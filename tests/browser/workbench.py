@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import nbformat
@@ -136,3 +136,6 @@ def running_lab(browser, home):
             yield Lab(browser, folder, until(address), token)
         finally:
             server.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(20)
+            server.kill()  # Jupyter's server sometimes waits for ever on an idle thread as it exits
