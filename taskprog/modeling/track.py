@@ -77,7 +77,7 @@ class Track(NamedTuple):
     weight: Floats
     metric: Floats
     share: Floats  # (joints,) each joint's share of the motion
-    basis: Floats  # (channels, joints * 3, joints * 3): a row for each whitened component, the leading one first
+    basis: Floats  # (channels, components, joints * 3): the leading components, whitened; the rest stay as they are
     states: Floats  # (channels, components, states)
     sizes: Floats  # (channels, states) squared
     scales: Floats  # (channels,) the mean of those
@@ -93,15 +93,16 @@ def whitening_of(channels: Floats, tuning: Tuning) -> Floats:
     """The basis of a `Track` for these channels."""
     centred = channels.transpose(1, 2, 0) - channels.mean(axis=0)[..., None]
     variances, axes = np.linalg.eigh(centred @ centred.transpose(0, 2, 1))
-    gains = (variances / (variances[:, -1:] + _LEAST) + 0.1) ** -tuning.whitening
-    return np.ascontiguousarray((axes * gains[:, None]).transpose(0, 2, 1)[:, ::-1])
+    gains = (1 + 10 * variances / (variances[:, -1:] + _LEAST)) ** -tuning.whitening
+    return np.ascontiguousarray((axes * gains[:, None]).transpose(0, 2, 1)[:, ::-1][:, :_COMPONENTS])
 
 
 def make_track(signals: Floats, channels: Floats, lens: Lens, usual: Floats, tuning: Tuning) -> Track:
     """The track of an example with these signals, whose states are described by `channels`."""
     basis = whitening_of(channels, tuning)
     states = basis @ channels.transpose(1, 2, 0)
-    sizes, speeds = (states**2).sum(axis=1), (channels[:, [QUICK, STEADY]] ** 2).sum(axis=2)
+    taken = (states**2 * (1 / (basis**2).sum(axis=2, keepdims=True) - 1)).sum(axis=1)
+    sizes, speeds = (channels**2).sum(axis=2).T - taken, (channels[:, [QUICK, STEADY]] ** 2).sum(axis=2)
     still = tuning.still * speeds.mean(axis=0) + np.array([tuning.shake, tuning.sway]) * lens.jitter + _LEAST
     activity = (speeds**2 / (speeds**2 + still**2)).min(axis=1)
     activity[-1] = 0  # a person may wait at the end
@@ -115,7 +116,7 @@ def make_track(signals: Floats, channels: Floats, lens: Lens, usual: Floats, tun
         metric=np.ascontiguousarray(lens.metric),
         share=share / share.sum(),
         basis=basis,
-        states=np.ascontiguousarray(states[:, :_COMPONENTS]),
+        states=np.ascontiguousarray(states),
         sizes=np.ascontiguousarray(sizes),
         scales=sizes.mean(axis=1) + _LEAST,
         still=still,

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..modeling.compiled import pinned
 from ..modeling.signals import Filter
 from ..modeling.template import Template
 from ..modeling.track import Track
@@ -26,6 +27,7 @@ _UNTAUGHT = 0.3  # the probability of an untaught task before anything is seen
 _UNLIKE = 1.1  # the tempered evidence that one stretch must lose for the task to count as untaught
 _MIRRORED = 0.1  # the odds that a task is seen mirrored
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
+_follow, _chances_of, _look_ahead = map(pinned, (follow, chances_of, look_ahead))
 
 
 class _Reading(NamedTuple):
@@ -69,6 +71,7 @@ class Bayes:
         readings += [_Reading(name, templates[name], templates[name].tracks[:1], True) for name in mirrored]
         self._names, self._readings, self._joints = list(templates), readings, len(readings[0].tracks[0].weight)
         self._named = np.array([*(self._names.index(reading.name) for reading in readings), len(templates)])
+        self._firsts = np.cumsum([0, *(len(reading.tracks) for reading in readings)]).tolist()
         self._twins = (3 * np.array([] if twins is None else twins, dtype=np.int64)[:, None] + np.arange(3)).ravel()
         self._flips = np.tile([-1.0, 1.0, 1.0], self._joints)
         shares = np.array([(recent.count(r.name) + 1) * (_MIRRORED if r.mirrored else 1.0) for r in readings])
@@ -114,7 +117,9 @@ class Bayes:
                 beats = beats.take(self._twins, axis=2) * self._flips if reading.mirrored else beats
                 self._follow(number, track, belief, beats, reading.template.tuning)
         chances, shares = self._chances()
-        outlook, progress = look_ahead(self._reports, self._tasks, chances, shares, self._own, self._time, self._tuning)
+        outlook, progress = _look_ahead(
+            self._reports, self._tasks, chances, shares, self._own, self._time, self._tuning
+        )
         doubt = self._doubt(int(chances[:-1].argmax()))
         chances = np.bincount(self._named, (1 - doubt) * chances).astype(float)
         chances[-1] += doubt
@@ -132,12 +137,14 @@ class Bayes:
         )
 
     def _follow(self, number: int, track: Track, belief: Belief, beats: Floats, tuning: Tuning) -> None:
-        follow(track, belief, beats, tuning)
+        _follow(track, belief, beats, tuning)
 
     def _doubt(self, reading: int) -> float:
         """An untaught task may be forecast well by a taught one, and yet have one stretch that is quite unlike it."""
-        worst = self._tuning.temper * min(self._reports[self._tasks == reading, WORST].tolist())
+        worst = self._tuning.temper * min(
+            self._reports[self._firsts[reading] : self._firsts[reading + 1], WORST].tolist()
+        )
         return float(1 - 0.5 ** (worst / _UNLIKE) ** 3)
 
     def _chances(self) -> tuple[Floats, Floats]:
-        return chances_of(self._reports, self._tasks, self._priors, self._tuning)
+        return _chances_of(self._reports, self._tasks, self._priors, self._tuning)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..modeling.compiled import compiled
+from ..modeling.compiled import compiled, quick_exp, quick_log
 from ..modeling.signals import POSE
 from ..modeling.track import EFFORT, Track
 from ..modeling.tuning import Tuning
@@ -38,32 +38,33 @@ _POSE_SIZE = 0.55  # how much a state's own distance from the mean pose counts i
 
 @compiled
 def _fits(track: Track, channels: Floats, tuning: Tuning, slower: float, low: int, high: int) -> Floats:
-    """The log fit (tempos, states) of a beat's channels to the states from `low` up to `high`."""
-    fits, dots = np.zeros((TEMPOS, high - low)), np.zeros(high - low)
-    weights = tuning.place, tuning.posture, tuning.quick, tuning.steady, tuning.effort
+    """The log fit (tempos, states) of a beat's channels to the states from `low` up to `high`; zero elsewhere."""
+    basis, states, sizes = track.basis, track.states, track.sizes
+    window = range(np.uint64(low), np.uint64(high))  # numba vectorises a loop only if no index can be negative
+    fits, dots = np.zeros((TEMPOS, sizes.shape[1])), np.zeros(sizes.shape[1])
+    weights, floor = (tuning.place, tuning.posture, tuning.quick, tuning.steady, tuning.effort), tuning.floor
     for channel, weight in enumerate(weights):
         row, own = max(channel - 1, POSE), 0.0
-        for i in range(high - low):
+        for i in window:
             dots[i] = 0.0
-        for component in range(channels.shape[1]):
-            value = 0.0
+        for i in range(channels.shape[1]):
+            own += channels[channel, i] ** 2
+        for component in range(basis.shape[1]):
+            value = gain = 0.0
             for i in range(channels.shape[1]):
-                value += track.basis[row, component, i] * channels[channel, i]
-            own += value**2
-            if component < track.states.shape[1]:
-                states = track.states[row, component, low:high]
-                for i in range(high - low):
-                    dots[i] += value * states[i]
+                value += basis[row, component, i] * channels[channel, i]
+                gain += basis[row, component, i] ** 2
+            own -= value**2 * (1 / gain - 1)  # what whitening took from this component
+            for i in window:
+                dots[i] += value * states[row, component, i]
         scale = tuning.pose_scale if row == POSE else tuning.effort_scale if row == EFFORT else tuning.speed_scale
         scale, counted = own + scale * track.scales[row], _POSE_SIZE if row == POSE else 1.0
-        for k in range(1 if row == POSE else TEMPOS):
+        for k in range(TEMPOS):
             hurry = 1.0 if row == POSE else tempo_of(k, slower, tuning) ** tuning.hurry
-            for i in range(high - low):
-                size = hurry**2 * track.sizes[row, low + i]
+            for i in window:
+                size = hurry**2 * sizes[row, i]
                 distance = max(own + size - 2 * hurry * dots[i], 0.0) / (scale + counted * size)
-                fit = -weight * math.log((tuning.floor + distance) / (tuning.floor + 1))
-                for each in range(k, TEMPOS if row == POSE else k + 1):
-                    fits[each, i] += fit
+                fits[k, i] -= weight * quick_log((floor + distance) / (floor + 1))
     return fits
 
 
@@ -93,16 +94,16 @@ def _weigh(track: Track, mass: Floats, channels: Floats, tuning: Tuning, visible
             low, high = min(low, i), i + 1
     fits, active = _fits(track, channels, tuning, report[SLOWER], low, high), _activity(track, channels)
     weight = tuning.place + tuning.posture + tuning.quick + tuning.steady + tuning.effort
-    for i in range(states):
-        ahead = tuning.leash * (max(i - worked, 0) / states) ** 2
-        for k in range(TEMPOS + 1):
-            if low <= i < high:
-                fit = fits[TEMPOS // 2 if k == PAUSED else k, i - low]
-                moving = weight * tuning.astray if k == PAUSED else fit
-                still = tuning.idle * fit - (k != PAUSED) * tuning.stalled * track.activity[i]
-                mass[k, i] *= math.exp(visible * (active * moving + (1 - active) * still) - ahead)
-            else:
-                mass[k, i] = 0.0
+    activity = track.activity
+    for k in range(TEMPOS + 1):
+        row = TEMPOS // 2 if k == PAUSED else k
+        for i in range(states):
+            moving = weight * tuning.astray if k == PAUSED else fits[row, i]
+            still = tuning.idle * fits[row, i] - (k != PAUSED) * tuning.stalled * activity[i]
+            ahead = tuning.leash * (max(i - worked, 0.0) / states) ** 2
+            mass[k, i] *= (
+                (low <= i) * (i < high) * quick_exp(visible * (active * moving + (1 - active) * still) - ahead)
+            )
             after += mass[k, i]
     evidence = math.log(after / before) - visible * weight * track.chance
     report[EVIDENCE] += active * evidence

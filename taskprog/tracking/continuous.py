@@ -15,7 +15,7 @@ from ..modeling.track import Track
 from ..modeling.tuning import Tuning
 from ..motion.arrays import Floats
 from .bayes import Bayes
-from .belief import EVIDENCE, FOLD, UNTIMED, WORKED, Belief, follow
+from .belief import EVIDENCE, FOLD, UNTIMED, WORKED, Belief
 from .estimate import Estimate
 from .moves import PAUSED, TEMPOS
 
@@ -72,7 +72,7 @@ class Continuous(Bayes):
         counts[UNTIMED] = 1.0 if self._parts[number, 0] > 0.5 else math.inf if unsure else 0.0
         counts[FOLD], report[EVIDENCE] = _EARLY * self._ending, 0.0
         tuning = tuning._replace(leave=0.0, leash=0.0 if unsure else tuning.leash)
-        follow(track, belief, beats, tuning)
+        super()._follow(number, track, belief, beats, tuning)
         weights[number] *= math.exp(min(max(self._tuning.temper**_SHARP * report[EVIDENCE], -30), 30))
 
         left = _ENDS * mass[:, -1].sum()
