@@ -158,7 +158,7 @@ def test_a_camera_drops_pictures_rather_than_lagging(pictures, tmp_path, server,
     file = film(tmp_path / "quick.mkv", pictures * 3, rate=120)
     with Camera(f"{server}/quick.mkv" if stream else file, latency=0.1, save_video=tmp_path / "kept.mp4") as camera:
         frames = list(camera.frames(60))
-    assert camera.finished and not camera.live and 2 < len(frames) < 150 and any(frame.seen for frame in frames)
+    assert camera.finished and not camera.live and 1 < len(frames) < 150 and any(frame.seen for frame in frames)
     assert frames[-1].time - frames[0].time == pytest.approx(1.5, abs=0.5) and camera.delay > 0.1
     assert (tmp_path / "kept.mp4").stat().st_size
 

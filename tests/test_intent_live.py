@@ -30,7 +30,7 @@ def play(hook, *script, rate=30):
 
 
 def test_the_monitor_gives_what_the_model_says_of_the_last_window(model):
-    table, monitor = synthetic_dyads(1, seed=4)[0].table[:80], IntentMonitor(model)
+    table, monitor = synthetic_dyads(1, seed=4)[0].table.iloc[:80], IntentMonitor(model)
     stream = [monitor.update(step) for step in table.to_dict("records")]
     codes = table[list(model.channels_)].to_numpy()
     windows = [codes[end - 30 : end] for end in range(30, 81)]

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..modeling.track import Track
-from ..modeling.tuning import Tuning
+from ..modeling.tuning import ASSEMBLY, Tuning
 from ..motion.arrays import Floats
 from .bayes import Bayes
 from .belief import EVIDENCE, FOLD, UNTIMED, WORKED, Belief
@@ -24,10 +24,12 @@ _SHARP = 0.3  # the power of the share of evidence that counts between tasks; th
 _FORGET = 5.0  # how fast a track's placing fades, for each share of its mass that comes from elsewhere
 _ENDED = 0.05  # the weight that must have left by an end, or the cycle was given up
 _AT_START = 0.5  # the probability that the first frame is a cycle's first
-_WAITS = 0.5  # the share of the mass that waits before a cycle
+_WAITS = 0.85  # the share of the mass that waits before a cycle
 _ENDS = 0.5  # the share of the mass in a last state that leaves in a beat
 _RETURNS = 0.02  # the share of an untaught task's weight that goes to the starts in a beat
-_STRAYS = 1e-4  # the share of a track's weight that becomes untaught in a beat
+_STRAYS = 0.01  # the share of a track's weight that becomes untaught in a beat
+_ASTRAY = 0.45  # in place of `Tuning.astray`: between two cycles people often do something else
+_LINGERS = 0.04  # in place of `Tuning.resume`: and for longer than they hesitate within one
 _ANYWHERE = 1e-3  # the share of what comes to a track that lands all over it
 _UNSTARTED = 0.1  # usual seconds of movement within which a task has not begun
 _EARLY = 0.35  # the share of a task's states that are its first part
@@ -71,7 +73,9 @@ class Continuous(Bayes):
         unsure = not (self._count and report[WORKED]) or weights[number] < _LOST * self._shares[number]
         counts[UNTIMED] = 1.0 if self._parts[number, 0] > 0.5 else math.inf if unsure else 0.0
         counts[FOLD], report[EVIDENCE] = _EARLY * self._ending, 0.0
-        tuning = tuning._replace(leave=0.0, leash=0.0 if unsure else tuning.leash)
+        jump = tuning.jump * min(tuning.beat / ASSEMBLY.beat, 1.0) ** 2  # in a gesture, a jump would mask a false start
+        leash = 0.0 if unsure else tuning.leash
+        tuning = tuning._replace(leave=0.0, leash=leash, jump=jump, astray=_ASTRAY, resume=_LINGERS)
         super()._follow(number, track, belief, beats, tuning)
         weights[number] *= math.exp(min(max(self._tuning.temper**_SHARP * report[EVIDENCE], -30), 30))
 
