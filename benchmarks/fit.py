@@ -65,6 +65,7 @@ HIGHEST = {
     "redraw": 0.8,
     "resume": 0.8,
     "leave": 0.5,
+    "cut": 0.8,
     "whitening": 0.6,
     "pause": 0.1,
 }

@@ -138,3 +138,13 @@ def test_one_spoiled_cycle_does_not_harm_a_task(lessons, repeat, spoil, place):
     for cycle in [*good[:place], odd, *good[place:]]:
         library.learn(cycle, TASKS[2])
     assert np.abs(progress(library, repeat) - progress(taught(good), repeat)).mean() < 0.03
+
+
+def test_it_sees_at_once_that_a_spell_of_thinking_has_ended_early():
+    misses = []
+    for seed in range(4):
+        cycles = sorted(mailroom(SyntheticPerson(seed, rate=10), tasks=["junk"], repeats=6).cycles(), key=len)
+        left = cycles[0].times[-1] - cycles[0].times
+        remaining = np.array([e.remaining for e in estimates(taught(cycles[-1:]), cycles[0])])
+        misses.append(np.abs(remaining - left)[left < 2].mean())
+    assert np.mean(misses) < 0.6

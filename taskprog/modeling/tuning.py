@@ -48,6 +48,7 @@ class Tuning(NamedTuple):
     pause: float  # the rate at which a hesitation begins
     resume: float  # the rate at which it ends
     jump: float  # the rate of skipping ahead, and of going back
+    cut: float  # the rate at which a hold in the example is cut short, once the person moves
     reach: float  # the mean length of a jump, in beats of motion
     leash: float  # the penalty for being a whole cycle ahead of the time worked
     leave: float  # the rate at which a finished cycle would have been ended
@@ -105,6 +106,7 @@ GESTURE = Tuning(
     pause=0.012,
     resume=0.105,
     jump=0.0039,
+    cut=0.03,
     reach=62.6,
     leash=0.143,
     leave=0.0521,
@@ -144,6 +146,7 @@ ASSEMBLY = GESTURE._replace(
     adapt=0.093,
     hurry=0.181,
     resume=0.0589,
+    cut=0.8,
     reach=124.0,
     leash=0.35,
     leave=0.133,

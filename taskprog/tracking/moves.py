@@ -26,16 +26,25 @@ def tempo_of(row: int, slower: float, tuning: Tuning) -> float:
 
 
 @compiled
-def advance(mass: Floats, passing: Floats, tuning: Tuning, resume: float, slower: float, active: float) -> None:
+def advance(
+    mass: Floats, passing: Floats, activity: Floats, tuning: Tuning, resume: float, slower: float, active: float
+) -> None:
     """Move the mass (tempos + 1, states) on by one beat, in which a share `resume` of the paused mass goes on."""
     states, jump = len(passing), active * tuning.jump
     going, landing, carried = np.zeros(states), np.zeros(states), 0.0
-    for k in range(TEMPOS):
-        for i in range(states):
+    for i in range(states):
+        landing[i] = carried * activity[i] ** 2
+        carried -= landing[i]
+        cut = tuning.cut * active * (1 - activity[i]) ** 2 * (i < states - 1)
+        for k in range(TEMPOS):
+            carried += cut * mass[k, i]
+            mass[k, i] *= 1 - cut
             going[i] += mass[k, i]
+    landing[-1] += carried
+    carried = 0.0
     for i in range(states):
         carried += (1 - passing[i]) * (going[i] + mass[PAUSED, i] - carried)
-        landing[i] = jump * carried + tuning.redraw * going[i] + resume * mass[PAUSED, i]
+        landing[i] += jump * carried + tuning.redraw * going[i] + resume * mass[PAUSED, i]
     carried = 0.0
     for i in range(states - 1, -1, -1):
         carried += (1 - passing[i]) * (going[i] + mass[PAUSED, i] - carried)
