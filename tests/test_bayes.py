@@ -148,3 +148,11 @@ def test_it_sees_at_once_that_a_spell_of_thinking_has_ended_early():
         remaining = np.array([e.remaining for e in estimates(taught(cycles[-1:]), cycles[0])])
         misses.append(np.abs(remaining - left)[left < 2].mean())
     assert np.mean(misses) < 0.6
+
+
+def test_stepping_out_of_view_does_not_end_a_spell_of_thinking():
+    lesson, cycle = mailroom(SyntheticPerson(0, rate=10), tasks=["priority"], repeats=2).cycles()
+    positions = np.array(cycle.positions[:100])
+    positions[60:] = np.nan
+    followed = estimates(taught([lesson]), tp.Recording(positions, cycle.times[:100], cycle.joints))
+    assert followed[59].remaining - followed[-1].remaining < 1.5

@@ -137,8 +137,15 @@ def test_the_moves_agree_with_their_transition_matrix():
         place = min(i + tempo_of(k, 0.2, t), states - 1)
         expected[k] += moving * np.maximum(1 - np.abs(np.arange(states) - place), 0)
     expected[:TEMPOS, -1] *= 1 - t.leave
-    advance(mass, passing, t, 0.1, 0.2, 1.0)
+    advance(mass, passing, np.ones(states), t, 0.1, 0.5, 0.2, 1.0)
     assert np.allclose(mass, expected)
+
+
+def test_a_hold_that_is_cut_short_ends_where_the_example_next_moves():
+    mass, activity = np.zeros((TEMPOS + 1, 40)), np.r_[np.zeros(30), np.ones(10)]
+    mass[TEMPOS // 2, 5] = 1
+    advance(mass, np.zeros(40), activity, ASSEMBLY, 0.0, 0.25, 0.0, 0.0)
+    assert mass[:, :9].sum() == pytest.approx(0.75) and mass[:, 30:35].sum() == pytest.approx(0.25)
 
 
 def test_the_rotation_agrees_with_scipys():

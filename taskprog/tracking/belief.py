@@ -211,8 +211,8 @@ def follow(track: Track, belief: Belief, signals: Floats, tuning: Tuning) -> Non
                     mass[k, i] *= 1 - _WAITING
         still = visible * (1 - _activity(track, placing.channels))
         if counts[_BEATS] > 0:
-            resume = 0.0 if gone else tuning.resume
-            advance(mass, track.passing, track.activity, tuning, resume, report[SLOWER], 1 - still)
+            resume, cut = 0.0 if gone else tuning.resume, tuning.cut * (visible - still)
+            advance(mass, track.passing, track.activity, tuning, resume, cut, report[SLOWER], 1 - still)
         if visible > 0:
             _weigh(track, mass, placing.channels, tuning, visible, report)
         paused = _normalise(mass)

@@ -27,18 +27,28 @@ def tempo_of(row: int, slower: float, tuning: Tuning) -> float:
 
 @compiled
 def advance(
-    mass: Floats, passing: Floats, activity: Floats, tuning: Tuning, resume: float, slower: float, active: float
+    mass: Floats,
+    passing: Floats,
+    activity: Floats,
+    tuning: Tuning,
+    resume: float,
+    cut: float,
+    slower: float,
+    active: float,
 ) -> None:
-    """Move the mass (tempos + 1, states) on by one beat, in which a share `resume` of the paused mass goes on."""
+    """Move the mass (tempos + 1, states) on by one beat.
+
+    A share `resume` of the paused mass goes on, and a share `cut` of that in a hold goes to the hold's end.
+    """
     states, jump = len(passing), active * tuning.jump
     going, landing, carried = np.zeros(states), np.zeros(states), 0.0
     for i in range(states):
         landing[i] = carried * activity[i] ** 2
         carried -= landing[i]
-        cut = tuning.cut * active * (1 - activity[i]) ** 2 * (i < states - 1)
+        ended = cut * (1 - activity[i]) ** 2 * (i < states - 1)
         for k in range(TEMPOS):
-            carried += cut * mass[k, i]
-            mass[k, i] *= 1 - cut
+            carried += ended * mass[k, i]
+            mass[k, i] *= 1 - ended
             going[i] += mass[k, i]
     landing[-1] += carried
     carried = 0.0
