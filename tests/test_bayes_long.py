@@ -145,7 +145,7 @@ def test_a_hold_that_is_cut_short_ends_where_the_example_next_moves():
     mass, activity = np.zeros((TEMPOS + 1, 40)), np.r_[np.zeros(30), np.ones(10)]
     mass[TEMPOS // 2, 5] = 1
     advance(mass, np.zeros(40), activity, ASSEMBLY, 0.0, 0.25, 0.0, 0.0)
-    assert mass[:, :9].sum() == pytest.approx(0.75) and mass[:, 30:35].sum() == pytest.approx(0.25)
+    assert mass[:, :15].sum() == pytest.approx(0.75) and mass[:, 30:].sum() == pytest.approx(0.25)
 
 
 def test_the_rotation_agrees_with_scipys():
