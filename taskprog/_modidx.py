@@ -1217,6 +1217,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                              'taskprog/modeling/compiled.py'),
                                             'taskprog.modeling.compiled.compiled': ( 'modeling/compiled.html#compiled',
                                                                                      'taskprog/modeling/compiled.py'),
+                                            'taskprog.modeling.compiled.inner': ( 'modeling/compiled.html#inner',
+                                                                                  'taskprog/modeling/compiled.py'),
                                             'taskprog.modeling.compiled.pinned': ( 'modeling/compiled.html#pinned',
                                                                                    'taskprog/modeling/compiled.py'),
                                             'taskprog.modeling.compiled.quick_exp': ( 'modeling/compiled.html#quick_exp',

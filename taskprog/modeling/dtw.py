@@ -8,7 +8,7 @@ __all__ = ['band_limits', 'dtw_cost', 'dtw_path']
 # %% ../../nbs/modeling/10_dtw.ipynb #c4591e26
 import numpy as np
 
-from .compiled import compiled
+from .compiled import compiled, inner
 from ..motion.arrays import Floats, Ints
 
 # %% ../../nbs/modeling/10_dtw.ipynb #e45c6d0c
@@ -21,7 +21,7 @@ def band_limits(n: int, m: int, band: float) -> tuple[Ints, Ints]:
     return np.maximum(-((slack - centre) // (n - 1)), 0), np.minimum((centre + slack) // (n - 1) + 1, m)
 
 # %% ../../nbs/modeling/10_dtw.ipynb #e2d0b267
-@compiled
+@inner
 def _least(x: float, y: float) -> float:
     return x if x < y else y  # one instruction, where `min` also looks for NaN
 

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from .compiled import compiled
+from .compiled import compiled, inner
 from .tuning import Tuning
 from ..motion.arrays import Floats
 
@@ -22,7 +22,7 @@ _LONGEST_GAP = 1.0  # seconds between two frames that a straight line may bridge
 _LAST, _SUM, _SEEN = 3, 4, 5  # the rows of the filter's state after its three averages
 
 
-@compiled
+@inner
 def _close_beat(state: Floats, rates: Floats, out: Floats) -> None:
     for i in range(state.shape[1]):
         mean = state[_SUM, i] / state[_SEEN, i]  # NaN where nothing was seen

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..modeling.compiled import compiled, quick_exp, quick_log
+from ..modeling.compiled import compiled, inner, quick_exp, quick_log
 from ..modeling.signals import POSE
 from ..modeling.track import EFFORT, Track
 from ..modeling.tuning import Tuning
@@ -36,7 +36,7 @@ _NEGLIGIBLE = 1e-10  # a state with less mass is ruled out, which also bounds th
 _POSE_SIZE = 0.55  # how much a state's own distance from the mean pose counts in the scale of d
 
 
-@compiled
+@inner
 def _fits(track: Track, channels: Floats, tuning: Tuning, slower: float, low: int, high: int) -> Floats:
     """The log fit (tempos, states) of a beat's channels to the states from `low` up to `high`; zero elsewhere."""
     basis, states, sizes = track.basis, track.states, track.sizes
@@ -68,7 +68,7 @@ def _fits(track: Track, channels: Floats, tuning: Tuning, slower: float, low: in
     return fits
 
 
-@compiled
+@inner
 def _activity(track: Track, channels: Floats) -> float:
     """From 0, if either velocity says that the person is still, to 1."""
     least = 1.0
@@ -80,7 +80,7 @@ def _activity(track: Track, channels: Floats) -> float:
     return least
 
 
-@compiled
+@inner
 def _weigh(track: Track, mass: Floats, channels: Floats, tuning: Tuning, visible: float, report: Floats) -> None:
     """Multiply the mass by the fit of a beat, and add its log fit over chance to the report."""
     states, worked = mass.shape[1], report[WORKED] / tuning.beat
@@ -138,7 +138,7 @@ def start_belief(track: Track, report: Floats) -> Belief:
     return Belief(mass, start_placing(track), np.zeros(UNTIMED + 1), report)
 
 
-@compiled
+@inner
 def _normalise(mass: Floats) -> float:
     """Scale the mass to a sum of 1, and return the paused part."""
     total = paused = 0.0
@@ -153,7 +153,7 @@ def _normalise(mass: Floats) -> float:
     return paused / total
 
 
-@compiled
+@inner
 def _quantiles(track: Track, belief: Belief) -> None:
     mass, _, counts, report = belief
     states = mass.shape[1]
@@ -172,7 +172,7 @@ def _quantiles(track: Track, belief: Belief) -> None:
         below += here
 
 
-@compiled
+@inner
 def _report(track: Track, belief: Belief, tuning: Tuning, paused: float, still: float) -> None:
     _, _, counts, report = belief
     _quantiles(track, belief)

@@ -10,13 +10,13 @@ import math
 
 import numpy as np
 
-from ..modeling.compiled import compiled
+from ..modeling.compiled import compiled, inner
 from ..modeling.tuning import Tuning
 from ..motion.arrays import Floats, Ints
 from .belief import EVIDENCE, GOING, HESITATING, QUANTILES, SLOWER, VOTES, WORKED
 
 # %% ../../nbs/tracking/34_forecast.ipynb #935cbbe6
-@compiled
+@inner
 def quantile(humps: Floats, q: float) -> float:
     """A quantile of a mixture. Each row is a weight, a median, and the spreads below and above it."""
     low, high, total = math.inf, -math.inf, 0.0

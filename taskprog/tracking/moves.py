@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from ..modeling.compiled import compiled
+from ..modeling.compiled import inner
 from ..modeling.tuning import Tuning
 from ..motion.arrays import Floats
 
@@ -19,13 +19,13 @@ TEMPOS = 5
 PAUSED = TEMPOS  # the row of the mass after those of the tempos
 
 
-@compiled
+@inner
 def tempo_of(row: int, slower: float, tuning: Tuning) -> float:
     """The states in a beat for a row of the mass, where `slower` is the log of the pace so far."""
     return tuning.brisk * math.exp(tuning.tempo * (row - TEMPOS // 2) - tuning.adapt * slower)
 
 
-@compiled
+@inner
 def advance(
     mass: Floats,
     passing: Floats,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..modeling.compiled import compiled
+from ..modeling.compiled import inner
 from ..modeling.signals import POSE, STEADY
 from ..modeling.track import Track
 from ..modeling.tuning import Tuning
@@ -19,7 +19,7 @@ from ..modeling.viewpoint import FEWEST_JOINTS
 from ..motion.arrays import Floats
 
 # %% ../../nbs/tracking/31_placing.ipynb #4edea15e
-@compiled
+@inner
 def _rotation(cross: Floats, turn: Floats) -> None:
     """Set `turn` to the rotation R that has the greatest sum of R * `cross`."""
     horn, size = np.zeros((2, 4, 4)), 1e-30
@@ -77,7 +77,7 @@ def start_placing(track: Track) -> Placing:
     return Placing(means, counts, cross, spreads, np.eye(3), np.zeros((5, 3 * joints)))
 
 
-@compiled
+@inner
 def _learn(track: Track, placing: Placing, pose: Floats, expected: Floats, memory: float) -> Floats:
     """Add a pose to the running sums. Returns the centres (2, 3) of the two mean poses."""
     means, cross, spreads = placing.means, placing.cross, placing.spreads
@@ -115,7 +115,7 @@ def _learn(track: Track, placing: Placing, pose: Floats, expected: Floats, memor
     return centres
 
 # %% ../../nbs/tracking/31_placing.ipynb #834935f2
-@compiled
+@inner
 def place(track: Track, placing: Placing, live: Floats, state: int, tuning: Tuning) -> float:
     """Set the placing's channels from a beat's signals (3, joints * 3). Returns the share of the motion in view."""
     expected, channels, means, turn = track.signals[state], placing.channels, placing.means, placing.turn
