@@ -158,7 +158,7 @@ def mirrorable(firsts: Mapping[str, Example], twins: Ints) -> list[str]:
     def is_taught(example: Example) -> bool:
         if example not in _images:
             _images[example] = Example(example.positions[:, twins] * [-1, 1, 1], example.duration)
-        rivals = (other for other in firsts.values() if 0.5 < other.duration / example.duration < 2)
+        rivals = (e for e in firsts.values() if e is not example and 0.5 < e.duration / example.duration < 2)
         return any(cost(_images[example], other) < min(THRESHOLD, cost(example, other) / 2) for other in rivals)
 
     sided = (twins != np.arange(len(twins))).any()

@@ -10,7 +10,6 @@ __all__ = ['NARROWEST', 'OUTSIDE', 'KEEP', 'BRIEF', 'States', 'cluster_states', 
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from ..motion.arrays import Floats, Ints
 
@@ -55,6 +54,8 @@ class States:
 
 def cluster_states(values: Floats, clusters: int) -> States:
     """The first states, by seeded k-means++ on the basis values."""
+    from sklearn.cluster import KMeans  # it takes a second to import, and `bayes` does not need it
+
     points = values.round(4)
     kmeans = KMeans(min(clusters, len(np.unique(points))), n_init=3, random_state=0)
     labels = kmeans.fit_predict(points[:, None])
