@@ -127,6 +127,17 @@ def test_near_twins_come_apart_once_both_are_repeated_unless_the_user_joined_the
     assert library.forget(twins[3]) and sum(counts(library).values()) == 7
 
 
+@pytest.mark.parametrize(("size", "tasks"), [(1.0, 2), (1.1, 1)])
+def test_two_ways_of_working_are_one_task_if_two_bodies_account_for_them(size, tasks):
+    twins = kitchen(0, tasks=["counter_handover", "cabinet_handover"], repeats=4).cycles()
+    library = tp.TaskLibrary()
+    library.learn(twins[0])
+    library.configure(threshold=library.costs(twins[1])["task 1"] / 0.65)
+    for number, cycle in enumerate(twins[1:], 1):
+        library.learn(tp.Recording(cycle.positions * size ** (number % 2), cycle.times, cycle.joints))
+    assert len(library) == tasks
+
+
 def test_no_short_task_is_filed_under_a_long_one():
     library = tp.TaskLibrary()
     for cycle in mailroom(0).cycles():

@@ -11,19 +11,36 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.cluster.hierarchy import ClusterNode, linkage, to_tree
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import pdist, squareform
 
 from .example import Example
 from .milestones import kept
 from .novelty import costs_among
 from .task import Task
+from .viewpoint import FEWEST_JOINTS
+from ..motion.arrays import Floats
 
 # %% ../../nbs/modeling/35_regrouping.ipynb #609e3bf5
 _ESTABLISHED = 1.2  # thresholds within which a group of three or more takes in another
 _LOOSE = 3.0  # times a group's own spread within which it takes in a single cycle
 _FARTHEST = 1.6  # thresholds beyond which it never does
-_DISTINCT = 2.7  # times their own spreads at which two groups are two tasks
+_DISTINCT = 2.2  # times their own spreads at which two groups are two tasks
 _ALIKE = 0.55  # thresholds within which they never are
+_OTHER_BUILD = 0.04  # the share by which two bodies' bones differ when they are as likely to be two people's as one's
+_OTHER_STYLE = 0.3  # the share by which two people's cycles may be further apart
+_POSES = 12  # of each example, in which its bones are measured
+
+
+def _two_people(examples: Sequence[Example]) -> Floats:
+    """For each two examples, from 0 for one body to 1 for two that are clearly of different build."""
+    seen = np.all([example.seen for example in examples], axis=0)
+    if seen.sum() < FEWEST_JOINTS:
+        return np.zeros(len(examples) * (len(examples) - 1) // 2)
+    poses = (e.positions[np.linspace(0, len(e.positions) - 1, _POSES).astype(int)][:, seen] for e in examples)
+    gaps = np.array([[pdist(pose) for pose in some] for some in poses])
+    lengths = np.median(gaps, axis=1) + 1e-9
+    bones = lengths[:, np.argsort((gaps.std(axis=1) / lengths).mean(axis=0))[: seen.sum()]]
+    return 1 - 1 / (1 + (pdist(bones, "cityblock") / bones.sum(axis=1).mean() / _OTHER_BUILD) ** 4)
 
 
 def _cut(node: ClusterNode) -> list[list[int]]:
@@ -42,7 +59,8 @@ def groups_of(examples: Sequence[Example], threshold: float) -> list[list[Exampl
     """The examples sorted into tasks, each in the given order."""
     if len(examples) < 2:
         return [list(examples)]
-    tree = to_tree(linkage(squareform(costs_among(examples) / threshold), "average"))
+    costs = squareform(costs_among(examples)) / (1 + _OTHER_STYLE * _two_people(examples))
+    tree = to_tree(linkage(costs / threshold, "average"))
     return [[examples[i] for i in group] for group in sorted(map(sorted, _cut(tree)))]
 
 # %% ../../nbs/modeling/35_regrouping.ipynb #99c75c73
