@@ -40,7 +40,8 @@ PLAN = {
     ("short", "unknown"): (6, 0.5, 8.4, 0.73),
     ("long", "same"): (12, 1.6, 4.2, 0.78),
     ("long", "few"): (4, 1.0, 4.0, 0.78),
-    ("long", "other"): (2, 0.3, 8.8, 0.0),
+    ("long", "other"): (5, 0.5, 8.8, 0.65),
+    ("long", "pace"): (6, 0.5, 6.0, 0.72),
     ("long", "unknown"): (2, 0.2, 30.0, 0.0),
     ("synthetic", "same"): (4, 0.5, 6.0, 0.0),
     ("synthetic", "pace"): (2, 0.2, 6.0, 0.0),
@@ -150,11 +151,11 @@ def loss(key, number, index, logs):
     return total, np.mean((low <= truth) & (truth <= high))
 
 
-def compare(key, logs, price, seed):
+def compare(key, logs, free, price, seed):
     """One trial's part of the gradient, its loss and its coverage."""
     rng, sizes = np.random.default_rng(seed), np.sqrt([len(one) for one in trials[key]])
     number = rng.choice(len(sizes), p=sizes / sizes.sum())
-    index, nudge = rng.integers(len(trials[key][number])), rng.choice([-1, 0, 0, 1], len(logs))
+    index, nudge = rng.integers(len(trials[key][number])), free * rng.choice([-1, 0, 0, 1], len(logs))
     if key[0] == "short":
         nudge[len(GESTURE) :] = 0
     else:
@@ -163,20 +164,24 @@ def compare(key, logs, price, seed):
     return np.clip((up - down) @ [1, -price], -0.5, 0.5) * nudge, *(up + down) / 2
 
 
-def fit_tracker(minutes, rate, jobs):
+def fit_tracker(minutes, rate, jobs, only):
+    free = np.isin(NAMES, only or NAMES)
     logs = np.log([*GESTURE, *(getattr(ASSEMBLY, name) for name in TWICE)])
     prices, history, drift, size = dict.fromkeys(trials, 0.0) | {("short", "pause"): 0.7}, [logs], 0.0, 0.0
     keys, began = [key for key in trials for _ in range(PLAN[key][0])], time.monotonic()
-    compare(keys[0], logs, 0, 0)  # compiles the kernels once, for all the workers
+    compare(keys[0], logs, free, 0, 0)  # compiles the kernels once, for all the workers
     with get_context("fork").Pool(jobs) as pool:
         while (done := (time.monotonic() - began) / 60 / minutes) < 1:
-            tasks = [(key, logs, prices[key], [len(history), i]) for i, key in enumerate(keys)][::-1]
+            tasks = [(key, logs, free, prices[key], [len(history), i]) for i, key in enumerate(keys)][::-1]
             results = pool.starmap(compare, tasks, chunksize=2)[::-1]
             gradient = sum(part * PLAN[key][1] / PLAN[key][0] for key, (part, _, _) in zip(keys, results))
             for key in trials:  # coverage is worth more while there is too little of it
                 covered = np.mean([result[2] for other, result in zip(keys, results) if other == key])
                 prices[key] = np.clip(prices[key] + 0.4 * (PLAN[key][3] - covered), 0, 1.5)
-            drift, size = 0.7 * drift + 0.3 * gradient, size + (np.mean(gradient**2) - size) / min(len(history), 20)
+            drift, size = (
+                0.7 * drift + 0.3 * gradient,
+                size + (np.mean(gradient[free] ** 2) - size) / min(len(history), 20),
+            )
             logs = logs - rate * (1.15 - done) * SCALES * drift / np.sqrt(size)
             history.append(logs := np.minimum(logs, np.log([HIGHEST.get(name, np.inf) for name in NAMES])))
     return tunings(np.mean(history[len(history) * 2 // 3 :], axis=0))
@@ -192,7 +197,7 @@ def fit_filing():
     weights = {"same": 1.3, "other": 0.6, "pace": 0.4, "pause": 0.4, "unknown": 1.5}
     cases = []  # a weight, whether it is new, the taught examples, and the tested one
     for (kind, condition), sets in trials.items():
-        if kind == "synthetic" or condition == "few" or (kind, condition) == ("long", "other"):
+        if kind == "synthetic" or condition == "few" or (kind == "long" and condition in ("other", "pace")):
             continue
         for one in sets:
             for trial in one[:80]:
@@ -222,13 +227,16 @@ def main():
     parser.add_argument("--minutes", type=float, default=20, help="for the tracker; 0 fits only the filing")
     parser.add_argument("--rate", type=float, default=0.1, help="the first steps' size, in logarithms")
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument(
+        "--only", nargs="+", choices=Tuning._fields, metavar="NAME", help="fit these, and keep the rest"
+    )
     args = parser.parse_args()
     if not args.folders:
         print("Give folders of real recordings to fit on.")
         return
     gather(args.folders)
     if args.minutes:
-        gesture, long = fit_tracker(args.minutes, args.rate, args.jobs)
+        gesture, long = fit_tracker(args.minutes, args.rate, args.jobs, args.only)
         show("GESTURE = Tuning", gesture, Tuning._fields)
         show("ASSEMBLY = GESTURE._replace", long, TWICE)
     show("FILING = Filing", fit_filing(), Filing._fields)

@@ -54,6 +54,28 @@ def test_it_recovers_from_a_changed_route_and_does_not_leap_to_a_twin(order):
     assert (left - remaining).max() < 15
 
 
+def test_with_no_resets_a_skipped_movement_leads_neither_to_its_twin_nor_to_doubt():
+    shift = performed([*ORDER, 0, *ORDER[2:], *ORDER], 1)
+    estimates, start, stop = follow(library_of_twins(), shift, continuous=True), shift.spans[11, 0], shift.spans[18, 1]
+    remaining, unknown = np.transpose([(e.remaining, e.unknown) for e in estimates[start:stop]])
+    assert (shift.times[stop] - shift.times[start:stop] - remaining).max() < 8
+    assert unknown.mean() < 0.03 and estimates[-30].cycle == 2
+
+
+def halfway_width(cycle):
+    """The width of the interval halfway through, as a share of the time that is expected to remain."""
+    estimate = follow(library_of_twins(), cycle)[len(cycle) // 2]
+    return np.ptp(estimate.remaining_interval) / estimate.remaining
+
+
+def test_the_interval_widens_for_another_pace_and_for_another_way_of_moving():
+    usual = performed(ORDER, 1)
+    slow = tp.Recording(usual.positions, 1.5 * usual.times, usual.joints)
+    sway = 0.06 * np.sin(usual.times[:, None, None] * np.random.default_rng(0).uniform(1, 4, usual.positions.shape[1:]))
+    stranger = tp.Recording(usual.positions + sway, usual.times, usual.joints)
+    assert min(halfway_width(slow), halfway_width(stranger)) > 1.3 * halfway_width(usual)
+
+
 @pytest.mark.parametrize("working", [False, True])
 def test_progress_holds_while_nobody_is_in_view_and_is_found_again(working):
     cycle = performed(ORDER, 1)
@@ -171,11 +193,12 @@ def test_it_works_where_nothing_can_be_cached_and_says_that_it_compiles(tmp_path
         (folder / ("home" if folder == tmp_path else "__pycache__")).touch()
     program = (
         "import taskprog as tp; cycle = tp.datasets.kitchen().cycles()[0]; library = tp.TaskLibrary(); "
-        "library.learn(cycle); print(tp.__file__, tp.Tracker(library).update(cycle.positions[0], 0).remaining > 1)"
+        "library.learn(cycle); print(tp.__file__, tp.Tracker(library).update(cycle.positions[0], 0).remaining > 1); "
+        "import sys; print('sklearn' in sys.modules)"
     )
     homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "home"))
     run = subprocess.run(
         [sys.executable, "-c", program], cwd=tmp_path, env=os.environ | homes, capture_output=True, text=True
     )
-    assert run.stdout.split() == [str(tmp_path / "taskprog" / "__init__.py"), "True"], run.stderr
+    assert run.stdout.split() == [str(tmp_path / "taskprog" / "__init__.py"), "True", "False"], run.stderr
     assert run.stderr.count("compiling") == 1 and not list(tmp_path.rglob("*.nbi"))

@@ -68,6 +68,7 @@ class Tuning(NamedTuple):
     blend: float  # the share of progress that comes from the time worked, and not from the phase
     spread: float  # of the time to go, as a share of it
     unsettled: float  # what is added to that at the start, and falls away over the cycle
+    familiar: float  # how steeply those two fall with the mean vote of a beat so far
     pace_spread: float  # what is added for each unit of log pace
     late: float  # seconds that are added to its upper side, times the root of the seconds to go
     wait: float  # seconds that a hesitation is expected to last still
@@ -101,7 +102,7 @@ GESTURE = Tuning(
     tempo=0.154,
     redraw=0.0504,
     brisk=1.19,
-    adapt=0.302,
+    adapt=0.0697,
     hurry=1.23,
     pause=0.012,
     resume=0.105,
@@ -117,15 +118,16 @@ GESTURE = Tuning(
     within=0.121,
     borrowed=0.0403,
     untaught=0.733,
-    settling=2.26,
-    doubt=0.824,
-    pace=0.959,
-    progress_pace=0.663,
+    settling=1.53,
+    doubt=1.46,
+    pace=0.628,
+    progress_pace=0.549,
     blend=0.213,
-    spread=0.165,
-    unsettled=0.231,
-    pace_spread=3.85,
-    late=0.328,
+    spread=0.29,
+    unsettled=0.0999,
+    familiar=0.382,
+    pace_spread=3.0,
+    late=0.3,
     wait=0.793,
 )
 ASSEMBLY = GESTURE._replace(
@@ -143,7 +145,7 @@ ASSEMBLY = GESTURE._replace(
     tempo=0.542,
     redraw=0.0801,
     brisk=1.19,
-    adapt=0.093,
+    adapt=0.447,
     hurry=0.181,
     resume=0.0589,
     cut=0.8,
@@ -154,13 +156,16 @@ ASSEMBLY = GESTURE._replace(
     vote=1.63,
     temper=0.0239,
     borrowed=0.106,
-    settling=1.32,
-    pace=0.249,
-    progress_pace=0.365,
+    settling=0.0859,
+    doubt=0.00663,
+    pace=0.136,
+    progress_pace=0.1,
     blend=0.908,
-    spread=0.174,
-    unsettled=0.0313,
-    late=0.242,
+    spread=0.25,
+    unsettled=0.026,
+    familiar=2.6,
+    pace_spread=0.608,
+    late=0.314,
 )
 
 # %% ../../nbs/modeling/20_tuning.ipynb #5d003c2a

@@ -20,7 +20,7 @@ from ..modeling.tuning import Tuning
 from ..motion.arrays import Floats, Ints
 from .belief import COLUMNS, WORST, Belief, follow, start_belief
 from .estimate import Estimate
-from .forecast import OWN, chances_of, look_ahead, time_until
+from .forecast import OWN, SPREADS, chances_of, look_ahead, time_until
 
 # %% ../../nbs/tracking/35_bayes.ipynb #cc218a18
 _UNTAUGHT = 0.3  # the probability of an untaught task before anything is seen
@@ -43,6 +43,12 @@ def _marks(reading: _Reading, name: str) -> list[float]:
     marked = {e: template.usual_time(e, e.milestones[name]) for e in template.own if name in e.milestones}
     usual = float(np.median(list(marked.values()))) if marked else np.nan
     return [marked.get(example, usual) for example in template.followed[: len(reading.tracks)]]
+
+
+def _constants(template: Template) -> list[float]:
+    """Those in `OWN`. More examples narrow each opinion: they average out chance, and show their own spread."""
+    surer = (1 + 1 / len(template.followed)) / 2
+    return [getattr(template.tuning, name) * (surer if name in SPREADS else 1.0) for name in OWN]
 
 
 def _until(outlook: Floats, marks: Mapping[str, Floats], name: str, q: float) -> float:
@@ -80,7 +86,7 @@ class Bayes:
         self._tuning = Tuning(*(shares @ [reading.template.tuning for reading in readings]).tolist())
         self._tasks = np.repeat(np.arange(len(readings)), [len(reading.tracks) for reading in readings])
         own = [
-            [share / len(tracks), template.usual[-1], *(getattr(template.tuning, name) for name in OWN)]
+            [share / len(tracks), template.usual[-1], *_constants(template)]
             for share, (_, template, tracks, _) in zip(shares, readings)
         ]
         self._own = np.array(own)[self._tasks]

@@ -28,8 +28,10 @@ _WAITS = 0.85  # the share of the mass that waits before a cycle
 _ENDS = 0.5  # the share of the mass in a last state that leaves in a beat
 _RETURNS = 0.02  # the share of an untaught task's weight that goes to the starts in a beat
 _STRAYS = 0.01  # the share of a track's weight that becomes untaught in a beat
+_BRIEF = 100  # beats; in a longer task those two rates are spread over the whole cycle
 _ASTRAY = 0.45  # in place of `Tuning.astray`: between two cycles people often do something else
 _LINGERS = 0.04  # in place of `Tuning.resume`: and for longer than they hesitate within one
+_SLACK = 0.4  # the share of `Tuning.leash` that holds, since a start may have been noticed late
 _ANYWHERE = 1e-3  # the share of what comes to a track that lands all over it
 _UNSTARTED = 0.1  # usual seconds of movement within which a task has not begun
 _EARLY = 0.35  # the share of a task's states that are its first part
@@ -74,18 +76,19 @@ class Continuous(Bayes):
         counts[UNTIMED] = 1.0 if self._parts[number, 0] > 0.5 else math.inf if unsure else 0.0
         counts[FOLD], report[EVIDENCE] = _EARLY * self._ending, 0.0
         jump = tuning.jump * min(tuning.beat / ASSEMBLY.beat, 1.0) ** 2  # in a gesture, a jump would mask a false start
-        leash = 0.0 if unsure else tuning.leash
+        leash = 0.0 if unsure else _SLACK * tuning.leash
         tuning = tuning._replace(leave=0.0, leash=leash, jump=jump, astray=_ASTRAY, resume=_LINGERS)
         super()._follow(number, track, belief, beats, tuning)
         weights[number] *= math.exp(min(max(self._tuning.temper**_SHARP * report[EVIDENCE], -30), 30))
 
         left = _ENDS * mass[:, -1].sum()
         mass[:, -1] *= 1 - _ENDS
-        returned = _RETURNS * weights[-1] * self._own[number, 0]
+        slowed = min(_BRIEF / mass.shape[1], 1.0)
+        strayed, returned = slowed * _STRAYS, slowed * _RETURNS * weights[-1] * self._own[number, 0]
         self._coming += (left * weights[number] + returned) * self._shares
         self._ended += left * weights[number]
-        weights[-1] += _STRAYS * weights[number] + self._coming[-1] - returned
-        weights[number] *= 1 - left - _STRAYS
+        weights[-1] += strayed * weights[number] + self._coming[-1] - returned
+        weights[number] *= 1 - left - strayed
         self._coming[-1], states = 0.0, mass.sum(axis=0) / mass.sum()
         early, late = (int(part * len(states)) for part in (_EARLY, _LATE))
         self._parts[number] = states[track.busy < _UNSTARTED].sum(), states[:early].sum(), states[late:].sum()
