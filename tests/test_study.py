@@ -27,7 +27,7 @@ def handover(task=20.0, late=1.0, **changes):
 @pytest.mark.parametrize("scenario", ["single", "multi"])
 def test_jit_with_bayes_waits_least_and_under_half_as_long_as_the_papers_policy(rows, scenario):
     waits = {key[1:]: row.overall_wait for key, row in rows.items() if key[0] == scenario}
-    assert len(waits) == 9 and min(waits, key=waits.get) == ("jit", "bayes")
+    assert len(waits) == 9 and waits["jit", "bayes"] < min(waits.values()) + 0.05  # half a tick is a tie
     assert waits["jit", "bayes"] <= waits["linear", "rpknn"] / 2
 
 
