@@ -81,22 +81,17 @@ def look_ahead(
         taught += chances[task]
     for k, task in enumerate(tasks):
         row, own, weight = outlook[k], tunings[k], chances[task] / taught * shares[k]
-        seconds, beat, lasting, progress_pace, blend, slower = (
-            own[1],
-            own[2],
-            own[3],
-            own[4],
-            own[5],
-            reports[k, SLOWER],
-        )
+        seconds, beat, lasting, progress_pace, blend = own[1], own[2], own[3], own[4], own[5]
+        spread, unsettled, late, pace_spread, familiar = own[6], own[7], own[8], own[9], own[10]
+        slower = reports[k, SLOWER]
         since = elapsed / beat % 1 * beat * reports[k, GOING]
         worked = reports[k, WORKED] + since
         for i in range(QUANTILES):
             row[i] = min(reports[k, i] + since, seconds)
         row[_WEIGHT], row[_PACE] = (1 - untaught) * weight / QUANTILES, math.exp(lasting * slower)
-        unsettled = own[7] * (1 - row[QUANTILES // 2] / seconds)
-        strange = math.exp(-2 * own[10] * max(reports[k, VOTES], 0.0) / (reports[k, JUDGED] + _UNJUDGED))
-        row[_SPREAD], row[_LATE] = math.sqrt(strange * (own[6] ** 2 + unsettled**2) + (own[9] * slower) ** 2), own[8]
+        unsettled *= 1 - row[QUANTILES // 2] / seconds
+        strange = math.exp(-2 * familiar * max(reports[k, VOTES], 0.0) / (reports[k, JUDGED] + _UNJUDGED))
+        row[_SPREAD], row[_LATE] = math.sqrt(strange * (spread**2 + unsettled**2) + (pace_spread * slower) ** 2), late
         row[_WAIT], row[_LEAST] = tuning.wait * reports[k, HESITATING], 1.5 * beat
         working += weight * worked
         usual += own[0] * seconds
