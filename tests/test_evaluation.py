@@ -12,7 +12,7 @@ from taskprog.evaluation import calibrate, evaluate
 from taskprog.evaluation.baselines import OpenEndDtw, next_row
 from taskprog.evaluation.scores import score_cycle
 from taskprog.evaluation.trials import gather_people, inter_user, intra_user
-from taskprog.modeling.paper import THRESHOLD
+from taskprog.modeling.paper.model import THRESHOLD
 from taskprog.views import plot_evaluation
 
 TASKS = ["counter_handover", "floor_handover"]

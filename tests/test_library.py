@@ -11,7 +11,7 @@ import pytest
 
 import taskprog as tp
 from taskprog.datasets import SyntheticPerson, kitchen, mailroom
-from taskprog.modeling import store
+from taskprog.modeling.library import store
 from taskprog.modeling.task import MAX_EXAMPLES
 
 TASKS = ["floor_handover", "counter_handover", "cabinet_handover"]

@@ -10,7 +10,7 @@ import pytest
 import taskprog as tp
 from taskprog.datasets import SyntheticPerson, mailroom
 from taskprog.modeling import novelty
-from taskprog.modeling.library import contents_of, destined
+from taskprog.modeling.library.library import contents_of, destined
 from taskprog.modeling.task import Task
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import taskprog
 
-ROWS = "errors motion datasets modeling tracking intent,robot,sensors pacing live evaluation views cli"
+ROWS = "errors devices motion datasets modeling tracking intent,robot,sensors pacing live evaluation views cli"
 RANK = {name: rank for rank, row in enumerate(ROWS.split()) for name in row.split(",")}
 PACKAGE = Path(taskprog.__file__).parent
 

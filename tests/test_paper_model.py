@@ -7,12 +7,12 @@ from scipy.stats import gamma
 
 from taskprog import Recording, TaskLibrary, TaskprogError
 from taskprog.datasets import kitchen, mailroom
-from taskprog.modeling.basis import laplacian_basis, similarity_graph
 from taskprog.modeling.example import Example, make_example
-from taskprog.modeling.features import MIDPOINT, SAMPLES, group_similar, sample_poses, select_features
-from taskprog.modeling.paper import THRESHOLD, fit_states, genesis_cost
-from taskprog.modeling.states import States, cluster_states, find_visits, refine_states
-from taskprog.modeling.threshold import fit_threshold
+from taskprog.modeling.paper.basis import laplacian_basis, similarity_graph
+from taskprog.modeling.paper.features import MIDPOINT, SAMPLES, group_similar, sample_poses, select_features
+from taskprog.modeling.paper.model import THRESHOLD, fit_states, genesis_cost
+from taskprog.modeling.paper.states import States, cluster_states, find_visits, refine_states
+from taskprog.modeling.paper.threshold import fit_threshold
 from taskprog.motion.joints import KINECT_JOINTS
 
 

@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from taskprog import Recording, TaskLibrary, Tracker, read_recording
 from taskprog.datasets import SyntheticPerson, kitchen
-from taskprog.tracking.ensemble import DECAY, EPSILON, SOFT, WINDOW, ErrorMetric, WorkClock
-from taskprog.tracking.rayleigh import rayleigh_densities, rayleigh_weights
-from taskprog.tracking.rpknn import RayleighKnn, _vote
-from taskprog.tracking.stream import FEATURES
+from taskprog.tracking.paper.ensemble import DECAY, EPSILON, SOFT, WINDOW, ErrorMetric, WorkClock
+from taskprog.tracking.paper.rayleigh import rayleigh_densities, rayleigh_weights
+from taskprog.tracking.paper.rpknn import RayleighKnn, _vote
+from taskprog.tracking.paper.stream import FEATURES
 
 TASKS = ["counter_handover", "spot_inspection"]
 

@@ -9,7 +9,7 @@ from screen import Disk, Screen
 
 import taskprog as tp
 from taskprog.datasets import kitchen, mailroom
-from taskprog.modeling.compare import align
+from taskprog.modeling.library.compare import align
 from taskprog.views import Inspector, PathPreview, Player
 from taskprog.views.shelf import example_library
 from taskprog.views.style import figure, task_colours

@@ -11,7 +11,7 @@ from screen import Disk
 import taskprog as tp
 from taskprog.datasets import kitchen
 from taskprog.modeling.example import make_example
-from taskprog.modeling.library import contents_of
+from taskprog.modeling.library.library import contents_of
 from taskprog.views.desk import Desk
 from taskprog.views.draft import Change, Draft
 from taskprog.views.shelf import Shelf

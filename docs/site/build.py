@@ -20,7 +20,8 @@ import reference
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-STAGES = "motion datasets modeling tracking intent robot sensors pacing live evaluation views cli"  # the menu's order
+# In the order of the menu.
+STAGES = "devices motion datasets modeling tracking intent robot sensors pacing live evaluation views cli"
 NBDEV = """
 [project]
 name = "taskprog"

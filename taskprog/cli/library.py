@@ -24,7 +24,7 @@ from .reading import Reader, reads_recordings
 from ..errors import TaskprogError
 
 if TYPE_CHECKING:
-    from taskprog.modeling.library import TaskLibrary
+    from taskprog.modeling.library.library import TaskLibrary
     from taskprog.modeling.task import Task
     from taskprog.motion.recording import Recording
 
@@ -48,7 +48,7 @@ def _numbers(text: str | None, count: int, path: Path) -> list[int]:
 
 # %% ../../nbs/cli/02_library.ipynb #c73c92c1
 def _opened(output: Path, update: bool, overwrite: bool, method: str | None, joints: str | None) -> "TaskLibrary":
-    from taskprog.modeling.library import TaskLibrary, destined
+    from taskprog.modeling.library.library import TaskLibrary, destined
 
     if update and overwrite:
         raise TaskprogError("--update keeps the old library and --overwrite drops it. Give only one.")
@@ -215,7 +215,7 @@ def track(
 ) -> None:
     """Print the progress, the remaining time and the time until each milestone at every frame, as CSV."""
     from taskprog.modeling.discovery import cycles_in
-    from taskprog.modeling.library import TaskLibrary
+    from taskprog.modeling.library.library import TaskLibrary
     from taskprog.motion.sheets import as_text
     from taskprog.tracking.tracker import Tracker
 

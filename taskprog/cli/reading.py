@@ -86,7 +86,7 @@ def _facts(path: Path, recording: "Recording", notes: dict[str, str]) -> dict[st
 
 
 def _library_facts(path: Path) -> dict[str, Any]:
-    from taskprog.modeling.library import TaskLibrary
+    from taskprog.modeling.library.library import TaskLibrary
 
     library = TaskLibrary.load(path)
     tasks = [

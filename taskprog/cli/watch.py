@@ -22,7 +22,7 @@ from .sensor import Sensor, uses_sensor
 from ..errors import TaskprogError
 
 if TYPE_CHECKING:
-    from taskprog.modeling.library import TaskLibrary
+    from taskprog.modeling.library.library import TaskLibrary
     from taskprog.sensors import Source
 
 # %% ../../nbs/cli/10_watch.ipynb #8567878b
@@ -63,7 +63,7 @@ def watch(
     """Follow work with no marks and no arm. Prints a line of JSON for each estimate, milestone and cycle."""
     from taskprog.live import Mqtt, RosTopic, Udp, Watch
     from taskprog.live.outlets import Lines, Outlet
-    from taskprog.modeling.library import TaskLibrary, destined
+    from taskprog.modeling.library.library import TaskLibrary, destined
     from taskprog.sensors import Clock, SimulatedClock
 
     known = destined(TaskLibrary(), library) if learn and not library.exists() else TaskLibrary.load(library)
@@ -114,7 +114,7 @@ def shift(
 ) -> None:
     """Report a shift: the times of each task and step, their drift, idle time, and unusual cycles."""
     from taskprog.evaluation.shift import report_shift
-    from taskprog.modeling.library import TaskLibrary
+    from taskprog.modeling.library.library import TaskLibrary
     from taskprog.motion.sheets import save_table
 
     if table and table.resolve() == file.resolve():

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..modeling.example import Example, match_joints, pick_joints
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from ..motion.arrays import Floats
 from ..tracking.estimate import Estimate
 

@@ -16,7 +16,7 @@ import numpy as np
 from ..datasets.person import SyntheticRecording
 from .trials import Person, Trial, check_pair, shuffled
 from ..modeling.example import MAX_SECONDS, MIN_FRAMES, MIN_SECONDS, rows_at
-from ..modeling.milestones import cycle_marks
+from ..modeling.library.milestones import cycle_marks
 from ..motion.arrays import Floats
 from ..motion.recording import Recording
 

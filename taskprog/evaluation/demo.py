@@ -12,7 +12,7 @@ import numpy as np
 
 from ..datasets import SyntheticPerson, SyntheticRecording, mailroom
 from ..live import simulated_cell
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from ..motion.arrays import Floats
 from ..sensors import SimulatedClock
 from ..tracking.tracker import Tracker

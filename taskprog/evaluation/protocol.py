@@ -20,9 +20,9 @@ from .results import KEYS, MEASURES, Evaluation
 from .scores import run_trial
 from .sets import Sets, gather_sets
 from .trials import Person, Recordings, Trial, gather_people, inter_user, intra_user, shuffled
-from ..modeling.contents import check_whole
-from ..modeling.library import TaskLibrary
-from ..modeling.threshold import Calibration, fit_threshold
+from ..modeling.library.contents import check_whole
+from ..modeling.library.library import TaskLibrary
+from ..modeling.paper.threshold import Calibration, fit_threshold
 from ..motion.recording import Recording
 
 # %% ../../nbs/evaluation/13_protocol.ipynb #e89b5cdb

@@ -14,7 +14,7 @@ import numpy as np
 from .baselines import OpenEndDtw
 from .conditions import true_progress
 from .trials import Trial
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from ..motion.arrays import Floats
 from ..motion.recording import Recording
 from ..tracking.estimate import Estimate

@@ -20,8 +20,8 @@ from scipy import stats
 from ..errors import TaskprogError
 from ..live.tally import CountedCycle, Tally
 from ..modeling.discovery import cycles_in
-from ..modeling.library import TaskLibrary
-from ..modeling.milestones import cycle_marks
+from ..modeling.library.library import TaskLibrary
+from ..modeling.library.milestones import cycle_marks
 from ..motion.logfile import Line, Seconds
 from ..motion.recording import Recording
 from ..motion.schema import Name, first_fault

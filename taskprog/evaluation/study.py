@@ -29,14 +29,14 @@ from ..live.control import Control
 from ..live.forecaster import Forecaster
 from ..live.interlock import Interlock
 from ..live.sequence import HandoverSequence
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from ..motion.arrays import Floats
 from ..motion.recording import Recording
 from ..pacing import POLICIES, Cma, JustInTime, Policy
 from ..robot import Path, SimulatedArm
 from ..sensors import Replay, SimulatedClock
-from ..tracking.ensemble import Ensemble
 from ..tracking.estimate import Estimate
+from ..tracking.paper.ensemble import Ensemble
 from ..tracking.tracker import Tracker
 
 # %% ../../nbs/evaluation/21_study.ipynb #56648913

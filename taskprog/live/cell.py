@@ -26,7 +26,7 @@ from .place import RobotPlace
 from .sequence import HandoverSequence
 from .snapshot import Activity, CellState, Snapshot
 from .ticker import Ticker
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from ..motion.arrays import Floats
 from ..pacing import POLICIES, AuxiliaryJob, Policy, Reaching, Slowing
 from ..pacing.triggers import AnyTrigger

@@ -13,8 +13,8 @@ from functools import partial
 from itertools import islice
 
 from ..errors import TaskprogError
-from ..modeling.contents import checked_name
-from ..modeling.library import TaskLibrary
+from ..modeling.library.contents import checked_name
+from ..modeling.library.library import TaskLibrary
 from ..robot import Path
 from ..tracking.estimate import Estimate
 

@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from .learner import Ending, Learner, Outcome, warm_up
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from ..sensors import Clock, Frame, SimulatedClock, Source, SourceState
 from ..sensors.presence import Presence
 from ..tracking.estimate import Estimate, aged

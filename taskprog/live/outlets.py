@@ -18,8 +18,8 @@ from itertools import count
 from typing import Any, Self, TextIO
 from urllib.parse import urlsplit
 
+from ..devices.ros import Bridge
 from ..errors import TaskprogError
-from ..motion.ros import Bridge
 
 # %% ../../nbs/live/15_outlets.ipynb #3dacfe59
 VALID = 1.0  # seconds within which another record follows

@@ -18,7 +18,7 @@ from pydantic import Field, ValidationError
 
 from ..errors import TaskprogError
 from .log import checked_name, find_logs, policy_settings, read_handovers, read_heading
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from ..motion.atomic import replacing
 from ..motion.schema import Schema, first_fault
 from ..pacing import POLICIES, Policy

@@ -21,7 +21,7 @@ from .deliveries import Delivery, checked_deliveries
 from .interlock import STOP_AFTER, checked_absence
 from .offer import NOTICE
 from .place import RobotPlace
-from ..modeling.library import TaskLibrary, destined
+from ..modeling.library.library import TaskLibrary, destined
 from ..motion.atomic import replacing
 from ..motion.joints import canonical
 from ..motion.schema import Schema, first_fault

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..datasets import mailroom
 from .cell import Cell
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from ..motion.recording import Recording
 from ..pacing import Cma
 from ..robot import Path, SimulatedArm

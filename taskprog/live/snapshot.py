@@ -13,11 +13,11 @@ from enum import StrEnum
 from .handover import Handover
 from .offer import Offer
 from .ticker import LoopTiming
-from ..modeling.library import Lesson
+from ..modeling.library.library import Lesson
 from ..motion.arrays import Floats
 from ..sensors import SourceState
-from ..tracking.ensemble import Trace
 from ..tracking.estimate import Estimate
+from ..tracking.paper.ensemble import Trace
 
 # %% ../../nbs/live/22_snapshot.ipynb #9fae6ba2
 class CellState(StrEnum):

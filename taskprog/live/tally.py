@@ -9,7 +9,7 @@ __all__ = ['CountedCycle', 'Tally']
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from ..tracking.estimate import Estimate
 
 # %% ../../nbs/live/13_tally.ipynb #421177ae

@@ -16,7 +16,7 @@ from ..errors import TaskprogError
 from .forecaster import Forecaster
 from .learner import Outcome
 from .tally import CountedCycle, Tally
-from ..modeling.library import Lesson, TaskLibrary
+from ..modeling.library.library import Lesson, TaskLibrary
 from ..sensors import Clock, Frame, Source
 from ..tracking.estimate import Estimate
 

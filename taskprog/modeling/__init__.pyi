@@ -1,4 +1,4 @@
 from .example import Example as Example
-from .paper import StateModel as StateModel
+from .paper.model import StateModel as StateModel
 from .task import Task as Task
-from .threshold import Calibration as Calibration
+from .paper.threshold import Calibration as Calibration

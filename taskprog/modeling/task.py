@@ -16,7 +16,7 @@ from .example import Example
 from ..motion.arrays import Floats
 
 if TYPE_CHECKING:
-    from taskprog.modeling.paper import StateModel
+    from taskprog.modeling.paper.model import StateModel
     from taskprog.modeling.template import Template
 
 # %% ../../nbs/modeling/33_task.ipynb #a0200bbc
@@ -64,7 +64,7 @@ class Task:
     @property
     def steps(self) -> tuple[float, ...]:
         """Suggestions for milestones: the usual seconds at which a step seems to begin."""
-        from taskprog.modeling.steps import suggest_steps
+        from taskprog.modeling.suggestions import suggest_steps
 
         return tuple(suggest_steps(self._template).tolist())
 
@@ -77,14 +77,14 @@ class Task:
     @property
     def timing_spread(self) -> tuple[Floats, Floats]:
         """Usual seconds, and by what share the examples' pace varies at each. It is zero with one example."""
-        from taskprog.modeling.steps import timing_spread
+        from taskprog.modeling.suggestions import timing_spread
 
         return self._template.usual.copy(), timing_spread(self._template)
 
     @cached_property
     def states(self) -> "StateModel":
         """The paper's model: features, states and the state-transition path."""
-        from taskprog.modeling.paper import fit_states
+        from taskprog.modeling.paper.model import fit_states
 
         s = self._settings
         return fit_states(self.examples, s.joints, midpoint=s.midpoint, neighbours=s.neighbours, clusters=s.clusters)

@@ -14,9 +14,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..devices.claims import Claim
 from ..errors import TaskprogError
 from ..motion.arrays import Floats
-from ..motion.claims import Claim
 from .caution import Caution
 from .kinematics import ArmModel, arm_model, strictest
 from .lap import Withdrawal

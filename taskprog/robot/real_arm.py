@@ -22,8 +22,8 @@ from typing import Any
 
 import cloudpickle
 
+from ..devices.claims import Claim
 from ..errors import TaskprogError
-from ..motion.claims import Claim
 from .arm import Arm
 from .drives.interface import Drive
 from .kinematics import ArmModel

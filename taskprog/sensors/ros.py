@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from ..devices.ros import Bridge
 from ..errors import TaskprogError
-from ..motion.ros import Bridge
 from .push import PushSource
 
 # %% ../../nbs/sensors/13_ros.ipynb #d127a76f

@@ -16,8 +16,8 @@ from typing import Self
 
 import numpy as np
 
+from ..devices.claims import Claim
 from ..motion.arrays import Floats
-from ..motion.claims import Claim
 from .clock import Clock
 
 # %% ../../nbs/sensors/02_source.ipynb #00588f02

@@ -1,1 +1,1 @@
-from .ensemble import Trace as Trace
+from .paper.ensemble import Trace as Trace

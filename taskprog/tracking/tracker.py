@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
-from ..modeling.contents import Contents
 from ..modeling.example import are_joints, mask_lost, match_joints, pick_joints
-from ..modeling.library import TaskLibrary, contents_of
+from ..modeling.library.contents import Contents
+from ..modeling.library.library import TaskLibrary, contents_of
 from ..modeling.novelty import mirrorable
 from ..modeling.task import Task
 from ..modeling.template import Template, fit_template
@@ -27,8 +27,8 @@ from ..motion.arrays import Floats, Ints
 from .bayes import Bayes
 from .clock import Stopwatch
 from .continuous import Continuous
-from .ensemble import Ensemble, Trace
 from .estimate import Estimate
+from .paper.ensemble import Ensemble, Trace
 
 # %% ../../nbs/tracking/37_tracker.ipynb #0d454034
 _METHODS = ("bayes", "rpknn", "knn", "clock")

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ..devices.claims import Claim
 from ..errors import TaskprogError
 from ..live.log import Log
 from ..live.marking import CycleMarker
 from ..motion.arrays import Floats
-from ..motion.claims import Claim
 from ..motion.recording import Recording
 from ..pacing import ReadyPose
 from ..sensors import Frame, Source, SourceState

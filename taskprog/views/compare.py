@@ -11,9 +11,9 @@ from collections import Counter
 import ipywidgets as widgets
 import numpy as np
 
-from ..modeling.compare import align, cost_matrix, regroup
 from ..modeling.example import Example
-from ..modeling.library import TaskLibrary
+from ..modeling.library.compare import align, cost_matrix, regroup
+from ..modeling.library.library import TaskLibrary
 from .canvas import Chart, Stage, mark, skeleton
 from .markup import card, choose, column, grid, row, span, styled, table, text
 from .scrubber import Scrubber

@@ -13,7 +13,7 @@ from typing import Literal
 from weakref import WeakKeyDictionary
 
 from ..errors import TaskprogError
-from ..modeling.library import TaskLibrary, contents_of
+from ..modeling.library.library import TaskLibrary, contents_of
 from ..motion.schema import Schema
 from .shelf import Shelf
 from .sidecar import Sidecar

@@ -13,7 +13,7 @@ from functools import partial
 import ipywidgets as widgets
 import numpy as np
 
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from .canvas import Chart, Stage, skeleton
 from .desk import Desk
 from .markup import Html, card, column, grid, lines, row, span, styled, table, text

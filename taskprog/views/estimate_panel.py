@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..modeling.library import TaskLibrary
-from ..tracking.ensemble import Trace
+from ..modeling.library.library import TaskLibrary
 from ..tracking.estimate import Estimate
+from ..tracking.paper.ensemble import Trace
 from .canvas import Chart, Mark, mark
 from .markup import Html, card, column, grid, lines, row, show, span, styled, table, text
 from .style import GREY, PERSON, task_colours

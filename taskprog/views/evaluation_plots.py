@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..evaluation.results import MEASURES, Evaluation
-from ..modeling.threshold import Calibration
+from ..modeling.paper.threshold import Calibration
 from .style import BLUE, GREEN, GREY, METHODS, TRUTH, figure
 
 # %% ../../nbs/views/30_evaluation_plots.ipynb #025a6d00

@@ -15,7 +15,7 @@ from typing import Literal, get_args
 import ipywidgets as widgets
 
 from ..errors import TaskprogError
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from .compare import AlignmentPanel, CostsPanel
 from .draft import Change, Draft, Kind
 from .markup import card, choose, column, grid, row, show, span, styled, table, tabs, text

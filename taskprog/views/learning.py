@@ -16,7 +16,7 @@ from typing import ClassVar
 from filelock import FileLock, Timeout
 
 from ..errors import TaskprogError
-from ..modeling.library import TaskLibrary, contents_of, destined
+from ..modeling.library.library import TaskLibrary, contents_of, destined
 from .markup import nearby
 from .shelf import Status, stamp
 from .sidecar import make_folder

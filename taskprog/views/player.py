@@ -13,7 +13,7 @@ from pathlib import Path
 from ..datasets.person import SyntheticPerson
 from ..datasets.shifts import mailroom
 from ..errors import TaskprogError
-from ..modeling.library import contents_of
+from ..modeling.library.library import contents_of
 from ..motion.recording import Recording
 from ..tracking.tracker import Tracker
 from .canvas import Chart, Stage, skeleton

@@ -19,7 +19,7 @@ import ipywidgets as widgets
 
 from ..datasets.shifts import mailroom
 from ..errors import TaskprogError
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from ..motion.recording import Recording
 from ..sensors import Replay, Source, SourceState
 from .canvas import Stage, skeleton

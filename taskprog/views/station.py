@@ -14,7 +14,7 @@ from typing import Any
 from ..datasets.shifts import mailroom
 from ..errors import TaskprogError
 from ..live import Cell, CellState, simulated_cell
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from ..robot import Arm, Path, SimulatedArm
 from ..sensors import Replay, Source
 from .learning import Learning, Origin

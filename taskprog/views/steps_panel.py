@@ -14,7 +14,7 @@ import numpy as np
 
 from ..errors import TaskprogError
 from ..modeling.example import Example
-from ..modeling.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary
 from ..modeling.task import Task
 from ..motion.arrays import Floats
 from .canvas import Chart, Stage, mark, shape, skeleton

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..modeling.example import Example
-from ..modeling.features import MIDPOINT, PER_SET, Candidate
-from ..modeling.paper import StateModel
+from ..modeling.paper.features import MIDPOINT, PER_SET, Candidate
+from ..modeling.paper.model import StateModel
 from ..modeling.task import Task
 from ..motion.arrays import Floats
-from ..tracking.rayleigh import rayleigh_densities
+from ..tracking.paper.rayleigh import rayleigh_densities
 from .canvas import Chart, Mark, Stage, mark, shape, skeleton
 from .markup import Html, card, column, grid, lines, show, span, styled, table, text
 from .scrubber import Scrubber

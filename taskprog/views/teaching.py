@@ -17,8 +17,8 @@ from pydantic import Field
 
 from ..errors import TaskprogError
 from ..modeling.example import make_example
-from ..modeling.library import TaskLibrary, contents_of
-from ..modeling.milestones import numbered
+from ..modeling.library.library import TaskLibrary, contents_of
+from ..modeling.library.milestones import numbered
 from ..motion.recording import Recording
 from ..motion.schema import Count, Schema
 from .shelf import Shelf, Status

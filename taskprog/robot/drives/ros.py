@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
+from ...devices.ros import Bridge
 from ...errors import TaskprogError
 from ...motion.arrays import Floats
-from ...motion.ros import Bridge
 from .interface import Drive, Feedback
 from ..kinematics import ArmModel
 from ..real_arm import RealArm

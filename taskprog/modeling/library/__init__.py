@@ -1,0 +1,1 @@
+"""The library of tasks, its edits and its file."""

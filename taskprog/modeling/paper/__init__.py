@@ -1,0 +1,1 @@
+"""The paper's model of a task: features, a basis and a path of states."""
