@@ -46,7 +46,8 @@ class Estimate:
     `probabilities` and `unknown` sum to 1. `task` is None when an unknown task is likelier than any known one.
     `seen` is False when nobody was in the frame, and the estimate has coasted. `milestones` names those of the
     library, task by task and in the order in which they come. A continuous tracker counts the cycles that have ended in
-    `cycle`, and sets `between` while the person is in no taught task.
+    `cycle`, and sets `between` while the person is in no taught task. `step` is the step under way, `done` has the steps
+    that were seen in this cycle, the one under way among them once it is sure, and `skipped` those surely left out.
     """
 
     progress: float
@@ -60,6 +61,10 @@ class Estimate:
     _until: Callable[[str, float], float] | None = field(default=None, repr=False, compare=False)
     cycle: int = 0
     between: bool = False
+    step: str | None = None
+    done: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    _chance: Callable[[str], float] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "probabilities", _Probabilities(self.probabilities))
@@ -86,6 +91,11 @@ class Estimate:
             )
         return self._until(name, _checked(q))
 
+    def chance(self, name: str) -> float:
+        """The probability that the milestone is still to come in this cycle."""
+        coming = self.until(name) > 0
+        return float(coming) if self._chance is None else self._chance(name)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON. `until` holds the median seconds to each milestone."""
         return {
@@ -98,7 +108,11 @@ class Estimate:
             "seen": self.seen,
             "cycle": self.cycle,
             "between": self.between,
+            "step": self.step,
+            "done": list(self.done),
+            "skipped": list(self.skipped),
             "until": {name: self.until(name) for name in self.milestones},
+            "chance": {name: self.chance(name) for name in self.milestones},
         }
 
 
