@@ -46,7 +46,7 @@ class Estimate:
     `probabilities` and `unknown` sum to 1. `task` is None when an unknown task is likelier than any known one.
     `seen` is False when nobody was in the frame, and the estimate has coasted. `milestones` names those of the
     library, task by task and in the order in which they come. A continuous tracker counts the cycles that have ended in
-    `cycle`, and sets `between` while the person is in no taught task. `step` is the step under way, `done` has the steps
+    `cycle`, and sets `between` while the person is in no taught task. `step` is the step under way. `done` has those
     that were seen in this cycle, the one under way among them once it is sure, and `skipped` those surely left out.
     """
 
