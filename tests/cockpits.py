@@ -10,7 +10,7 @@ from taskprog.datasets import SyntheticPerson, kitchen
 from taskprog.robot import Path, SimulatedArm
 from taskprog.sensors import Replay, SimulatedClock
 from taskprog.views import Cockpit
-from taskprog.views.teacher import Jog
+from taskprog.views.cockpit.path_editor import Jog
 
 
 @cache

@@ -12,8 +12,8 @@ import taskprog as tp
 from taskprog.live import Cell
 from taskprog.robot import Path
 from taskprog.sensors import PushSource
+from taskprog.views.cockpit.model import Station
 from taskprog.views.learning import Learning
-from taskprog.views.station import Station
 
 FORMATS = pathlib.Path(__file__).parent / "formats"
 FILE = "cell.taskprog"

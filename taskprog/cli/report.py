@@ -137,7 +137,7 @@ def report(
     from taskprog.evaluation import Questionnaire, compare_conditions, compare_waits, measure_fluency
     from taskprog.evaluation.logs import read_runs, table_of
     from taskprog.motion.sheets import save_table
-    from taskprog.views.comparison_plot import plot_comparison
+    from taskprog.views.plots.comparison import plot_comparison
 
     if bool(answers) != bool(scales) or (answers_plot and not answers):
         raise TaskprogError("A questionnaire needs both its --answers and its --scales.")

@@ -55,6 +55,6 @@ def simulate(
                 share = f"{row.priority_early:.0%} of priority letters"
                 print(f"cma came early for {share}; published: {PUBLISHED_EARLY:.0%}.")
     if plot:
-        from taskprog.views.study_plots import plot_waiting
+        from taskprog.views.plots.study import plot_waiting
 
         draw(plot_waiting(rows, approach, paper=paper), plot)

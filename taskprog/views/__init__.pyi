@@ -1,4 +1,4 @@
-from .cockpit import Cockpit as Cockpit
+from .cockpit.view import Cockpit as Cockpit
 from .evaluation_plots import plot_calibration as plot_calibration
 from .evaluation_plots import plot_evaluation as plot_evaluation
 from .inspector import Inspector as Inspector
@@ -6,8 +6,8 @@ from .intent_explorer import IntentExplorer as IntentExplorer
 from .intent_plots import plot_pattern_tree as plot_pattern_tree
 from .intent_plots import plot_windows as plot_windows
 from .player import Player as Player
-from .preview import PathPreview as PathPreview
+from .cockpit.preview import PathPreview as PathPreview
 from .recorder import Recorder as Recorder
-from .study_plots import plot_waiting as plot_waiting
+from .plots.study import plot_waiting as plot_waiting
 from .shift_plot import plot_shift as plot_shift
-from .comparison_plot import plot_comparison as plot_comparison
+from .plots.comparison import plot_comparison as plot_comparison

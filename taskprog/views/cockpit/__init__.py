@@ -1,0 +1,1 @@
+"""The cockpit, which runs a cell and teaches its arm a path."""
