@@ -10,10 +10,11 @@ from . import sensors as sensors
 from . import tracking as tracking
 from . import views as views
 from .errors import TaskprogError as TaskprogError
-from .modeling.cycles import find_cycles as find_cycles
 from .modeling.library.library import Lesson as Lesson
 from .modeling.library.library import TaskLibrary as TaskLibrary
 from .motion.files import read_recording as read_recording
 from .motion.recording import Recording as Recording
 from .tracking.estimate import Estimate as Estimate
+from .tracking.segmenting.segment import find_cycles as find_cycles
+from .tracking.segmenting.segment import segment as segment
 from .tracking.tracker import Tracker as Tracker

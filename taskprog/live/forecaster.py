@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .inbox import Inbox
 from .learner import Ending, Learner, Outcome, warm_up
 from ..modeling.library.library import TaskLibrary
 from ..sensors import Clock, Frame, SimulatedClock, Source, SourceState
@@ -45,7 +46,7 @@ class Forecaster:
         self.source, self.library = source, TaskLibrary() if library is None else library
         self.learning, self.on_frame, self.on_cycle = learning, on_frame, on_cycle
         self.tracker = Tracker(self.library, method=method, joints=source.joints, continuous=continuous)
-        self.learner = Learner(self.library, source, method)
+        self.learner, self.inbox = Learner(self.library, source, method), Inbox(self.library)
         self.presence = Presence(source, self.library.joints)
         self.pose = self._nobody = np.full((len(source.joints), 3), np.nan)
         self.estimate: Estimate | None = None

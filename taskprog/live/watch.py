@@ -12,6 +12,8 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
+
 from ..errors import TaskprogError
 from .forecaster import Forecaster
 from .learner import Outcome
@@ -88,6 +90,18 @@ class Watch:
             while self._open and not self._core.source.finished and self._clock() < end:
                 self.poll()
                 self._clock.sleep(_POLL)
+
+    def send_event(self, name: str) -> None:
+        """Say, from any thread, that this has just happened."""
+        self._core.inbox.send_event(name)
+
+    def set_signal(self, name: str, values: ArrayLike | None) -> None:
+        """Give a signal this number or row of numbers until it is set again, from any thread. None drops it."""
+        self._core.inbox.set_signal(name, values)
+
+    def begin_cycle(self, task: str | None = None) -> None:
+        """Say, from any thread, that a cycle begins now, and of which task if that is known."""
+        self._core.inbox.begin_cycle(task)
 
     def close(self) -> None:
         """Let go of the source, and finish learning."""

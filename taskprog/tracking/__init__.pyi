@@ -1,1 +1,2 @@
 from .paper.ensemble import Trace as Trace
+from .segmenting.segment import Segmented as Segmented

@@ -1,0 +1,1 @@
+"""From a finished recording to its cycles, tasks and steps."""
