@@ -116,7 +116,7 @@ def test_a_version_1_archive_opens():
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"version": 3}, "version 3.*Upgrade"), ({"joints": np.array(JOINTS, dtype=object)}, "pickled")],
+    [({"version": 4}, "version 4.*Upgrade"), ({"joints": np.array(JOINTS, dtype=object)}, "pickled")],
 )
 def test_a_newer_or_pickled_archive_is_refused(tmp_path, change, cause):
     with np.load(VERSION_1) as arrays:

@@ -18,17 +18,19 @@ from numpy.lib import format as npy
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from ..errors import TaskprogError
-from .limits import MAX_FRAMES, MAX_JOINTS, MAX_MILESTONES, MAX_POSITIONS, check_size
+from .limits import MAX_CHANNELS, MAX_FRAMES, MAX_JOINTS, MAX_MILESTONES, MAX_POSITIONS, check_size
 from .milestones import Milestones, step_starts
 from .options import Notes, Options
 from .recording import Recording
-from .saving import ARCHIVE_VERSION
+from .saving import ARCHIVE_VERSION, MOMENTS
 from .schema import Schema, first_fault
+from .signals import signal_stems
 
 # %% ../../nbs/motion/13_archive.ipynb #4808e7dd
 _Frames = Annotated[int, Field(ge=0, le=MAX_FRAMES)]
 _Joints = Annotated[int, Field(ge=0, le=MAX_JOINTS)]
 _Marks = Annotated[int, Field(ge=0, le=MAX_MILESTONES)]
+_Channels = Annotated[int, Field(ge=0, le=MAX_CHANNELS)]
 _Single = tuple[Literal[1], ...]
 
 
@@ -37,9 +39,9 @@ class _Plain(Schema):
 
     model_config = ConfigDict(extra="ignore")
 
-    positions: tuple[_Frames, _Joints, Literal[3]]
     times: tuple[_Frames]
-    joints: tuple[_Joints]
+    positions: tuple[_Frames, _Joints, Literal[3]] = (0, 0, 3)
+    joints: tuple[_Joints] = (0,)
     starts: tuple[_Frames] = (0,)
     stops: tuple[_Frames] = (0,)
     spans: tuple[_Frames, Literal[2]] | tuple[Literal[0]] = (0,)
@@ -48,16 +50,33 @@ class _Plain(Schema):
     person: _Single = ()
     milestone_names: tuple[_Marks] = (0,)
     milestone_times: tuple[_Marks] = (0,)
+    signals: tuple[_Frames, _Channels] = (0, 0)
+    signal_names: tuple[_Channels] = (0,)
+    event_names: tuple[_Marks] = (0,)
+    event_times: tuple[_Marks] = (0,)
+    skipped_names: tuple[_Marks] = (0,)
+    skipped_times: tuple[_Marks] = (0,)
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
         check_size(*self.positions[:2])
-        if self.starts != self.stops or self.milestone_names != self.milestone_times:
-            raise ValueError("starts and stops, and milestone_names and milestone_times, must have equal lengths")
+        check_size(self.signals[0], *self.joints, self.signals[1])
+        for one, other in ("starts", "stops"), *((f"{kind}_names", f"{kind}_times") for kind in MOMENTS):
+            if getattr(self, one) != getattr(self, other):
+                raise ValueError(f"{one} and {other} must have equal lengths")
+        if self.signals[1:] != self.signal_names:
+            raise ValueError("signal_names must name each column of signals")
+        if (
+            not {"signals", "event_names"} & self.model_fields_set
+            and not {"positions", "joints"} <= self.model_fields_set
+        ):
+            raise ValueError("there are no positions and joints")
         return self
 
 
 class _Version1(_Plain):
+    positions: tuple[_Frames, _Joints, Literal[3]]
+    joints: tuple[_Joints]
     starts: tuple[_Frames]
     stops: tuple[_Frames]
     tasks: tuple[_Frames]
@@ -69,6 +88,15 @@ class _Version2(_Version1):
     milestone_times: tuple[_Marks]
 
 
+class _Version3(_Version2):
+    signals: tuple[_Frames, _Channels]
+    signal_names: tuple[_Channels]
+    event_names: tuple[_Marks]
+    event_times: tuple[_Marks]
+    skipped_names: tuple[_Marks]
+    skipped_times: tuple[_Marks]
+
+
 class _Steps(Schema):
     """The shapes of a label on every frame."""
 
@@ -78,7 +106,7 @@ class _Steps(Schema):
     step_names: tuple[_Marks]
 
 
-_SCHEMAS = (_Plain, _Version1, _Version2)  # by version
+_SCHEMAS = (_Plain, _Version1, _Version2, _Version3)  # by version
 
 # %% ../../nbs/motion/13_archive.ipynb #2873b8a0
 @contextmanager
@@ -89,8 +117,8 @@ def _unzipping() -> Iterator[None]:
         raise
     except ValidationError as error:
         raise TaskprogError(
-            f"An array is missing, misshapen or past the limits ({first_fault(error)}). A recording needs positions "
-            "(frames, joints, 3), times (frames,) and joints (joints,)."
+            f"An array is missing, misshapen or past the limits ({first_fault(error)}). A recording needs times "
+            "(frames,), with positions (frames, joints, 3) and joints, or signals (frames, channels) and signal_names."
         ) from error
     except Exception as error:  # zipfile, zlib and NumPy each have their own ways to fail on damaged bytes
         raise TaskprogError("This is not a whole .npz recording. Restore it from a copy, or save it again.") from error
@@ -108,7 +136,7 @@ def _load(archive: zipfile.ZipFile, key: str) -> Any:
     shape, dtype = declared(archive, key)
     if dtype.hasobject:
         raise TaskprogError(f"{key!r} holds pickled objects, which are not opened. Save it as plain text or numbers.")
-    if math.prod(shape) * dtype.itemsize > (24 if key == "positions" else 1) * MAX_POSITIONS:
+    if math.prod(shape) * dtype.itemsize > (24 if key in ("positions", "signals") else 1) * MAX_POSITIONS:
         raise TaskprogError(f"{key!r} has shape {shape}, which is past the limits. Split the recording.")
     with archive.open(f"{key}.npy") as member:
         array = npy.read_array(member)
@@ -131,6 +159,13 @@ def _steps(archive: zipfile.ZipFile, shapes: dict[str, Any], recording: Recordin
     return step_starts(steps.astype(np.int64), names, recording.times, recording.spans[:, 0])
 
 
+def _signals(arrays: dict[str, Any], version: int) -> dict[str, Any]:
+    """The columns of `signals` by signal. In a user's own file, `acc_x` and `acc_y` are channels of `acc`."""
+    names = [str(name) for name in arrays.get("signal_names", ())]
+    stems = np.array(names if version else signal_stems(names), dtype=str)
+    return {str(stem): arrays["signals"][:, stems == stem] for stem in dict.fromkeys(stems)}
+
+
 def read_archive(path: str | os.PathLike[str], options: Options, notes: Notes) -> Recording:
     """The recording in an `.npz` file."""
     with open(path, "rb") as file, _unzipping(), zipfile.ZipFile(file) as archive:
@@ -142,16 +177,24 @@ def read_archive(path: str | os.PathLike[str], options: Options, notes: Notes) -
                 f"The file has format version {version}, and this release reads up to {ARCHIVE_VERSION}. "
                 "Upgrade taskprog."
             )
+        for pair in ("signals", "signal_names"), ("event_names", "event_times"):
+            if version < 3 and "positions" in shapes and not shapes.keys() >= set(pair):  # It means something else.
+                shapes = {key: shape for key, shape in shapes.items() if key not in pair}
         arrays = {key: _load(archive, key) for key in _SCHEMAS[version].model_validate(shapes).model_fields_set}
         labels = arrays.get("tasks", arrays.get("labels"))
+        moments = {
+            field: list(zip(arrays.get(f"{kind}_names", ()), arrays.get(f"{kind}_times", ())))
+            for kind, field in MOMENTS.items()
+        }
         recording = Recording(
-            arrays["positions"],
+            arrays.get("positions"),
             arrays["times"],
-            arrays["joints"].tolist(),
+            arrays.get("joints", ()),
             np.column_stack([arrays["starts"], arrays["stops"]]) if "starts" in arrays else arrays.get("spans"),
             None if labels is None else labels.tolist(),
             arrays["person"].item() if "person" in arrays else None,
-            zip(*(arrays[key].tolist() for key in ("milestone_names", "milestone_times") if key in arrays)),
+            signals=_signals(arrays, version),
+            **moments,
         )
         if {"steps", "step_names"} <= shapes.keys() and not recording.milestones:
             recording.milestones = _steps(archive, shapes, recording, notes)
