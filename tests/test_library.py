@@ -168,8 +168,8 @@ def rewritten(path, **changes):
 
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
-    with pytest.raises(tp.TaskprogError, match=r"format version 3, from a newer taskprog.*Upgrade"):
-        tp.TaskLibrary.load(rewritten(tmp_path / "new.taskprog", format=3))
+    with pytest.raises(tp.TaskprogError, match=r"format version 4, from a newer taskprog.*Upgrade"):
+        tp.TaskLibrary.load(rewritten(tmp_path / "new.taskprog", format=4))
 
 
 @pytest.mark.parametrize("key", ["format", "method", "threshold", "joints", "midpoint", "clusters", "recent", "tasks"])
@@ -231,7 +231,7 @@ def places(value):
         yield from places(value[key])
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_fuzzed_index_gives_an_error_or_a_library_that_saves(tmp_path, version):
     odd = ["NaN", "Infinity", "1" + "0" * 400, "-1", "0", "1e300", "true", "null", '""', '"a\\r=1"', '"\\ud800"', "[]"]
     odd += ["{}", "[" * 5000 + "]" * 5000, "2147483648", "1.5", '"task 1"']

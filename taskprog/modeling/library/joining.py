@@ -9,7 +9,6 @@ __all__ = ['joined']
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict, replace
-from itertools import product
 from typing import TypeVar
 
 from ...errors import TaskprogError
@@ -46,7 +45,7 @@ def _joined_list(base: Sequence[_T], mine: Sequence[_T], theirs: Sequence[_T]) -
 
 # %% ../../../nbs/modeling/library/05_joining.ipynb #6320f922
 def _state(task: Task | None) -> object:
-    return task and (task.name, task._named, task.count, [(e.key, e.milestones) for e in task.examples])
+    return task and (task.name, task._named, task.count, [(e.key, e.milestones, e.origin) for e in task.examples])
 
 
 def _joined_example(task: str, base: Example | None, mine: Example | None, theirs: Example | None) -> Example:
@@ -60,8 +59,10 @@ def _joined_example(task: str, base: Example | None, mine: Example | None, their
             )
             for name in {**sides[1], **sides[2]}
         }
-        if (left := {name: seconds for name, seconds in marks.items() if seconds is not None}) != mine.milestones:
-            return replace(mine, milestones=left)
+        left = {name: seconds for name, seconds in marks.items() if seconds is not None}
+        origin = theirs.origin if mine.origin.unattended or (base and base.origin == mine.origin) else mine.origin
+        if (left, origin) != (mine.milestones, mine.origin):
+            return replace(mine, milestones=left, origin=origin)
     return example
 
 
@@ -78,23 +79,14 @@ def _joined_task(base: Task | None, mine: Task, theirs: Task) -> Task:
         raise TaskprogError(f"each example of {name!r} was forgotten either here or there")
     examples = kept([_joined_example(name, was.get(key), my.get(key), their.get(key)) for key in keys])
     count = mine.count + theirs.count - (base.count if base else 0) - len(my.keys() & their.keys() - was.keys())
-    return Task(name, examples, max(count, len(examples)), mine._named or theirs._named, mine._settings)
+    return Task(name, examples, max(count, len(examples)), mine._named or theirs._named, mine._settings, theirs.id)
 
 # %% ../../../nbs/modeling/library/05_joining.ipynb #08c0d3b6
 def _successors(base: Contents, side: Contents) -> dict[Task, Task]:
     """What each task of `base` has become in `side`, unless it is gone."""
-
-    def likeness(pair: tuple[Task, Task]) -> tuple[bool, bool, bool]:
-        old, new = pair
-        shared = not {e.key for e in old.examples}.isdisjoint(e.key for e in new.examples)
-        return old.examples[0].key == new.examples[0].key, old.name == new.name and (shared or old._named), shared
-
-    found: dict[Task, Task] = {}
-    alike = [pair for pair in product(base.tasks, side.tasks) if any(likeness(pair))]
-    for old, new in sorted(alike, key=likeness, reverse=True):
-        if old not in found and new not in found.values():
-            found[old] = new
-    return found
+    by_id, old_ids = {task.id: task for task in side.tasks}, {task.id for task in base.tasks}
+    anew = {task.name: task for task in side.tasks if task._named and task.id not in old_ids}
+    return {old: new for old in base.tasks if (new := by_id.get(old.id) or anew.get(old.name))}
 
 
 def _home(gone: Task, successors: dict[Task, Task]) -> Task | None:
@@ -122,7 +114,7 @@ def _outcomes(base: Contents, mine: Contents, theirs: Contents) -> dict[Task, Ta
             raise TaskprogError(f"{old.name!r} was merged or removed in one way here, and in another there")
     for here in (task for task in mine.tasks if task not in my.values()):
         there = theirs.by_name.get(here.name)
-        if there and there not in their.values() and (here._named or here.examples[0].key == there.examples[0].key):
+        if there and there not in their.values() and (here._named or here.id == there.id):
             outcomes |= dict.fromkeys((there, here), _joined_task(None, here, there))
     return {task: outcome for task, outcome in outcomes.items() if outcome}
 
@@ -152,7 +144,7 @@ def joined(base: Contents, mine: Contents, theirs: Contents) -> Contents:
 
     def lessons(side: Contents) -> list[tuple[Taught, int]]:
         names = {task.name: tasks[outcomes[task]].name for task in side.tasks if task in outcomes}
-        return _told_apart(Taught(names[lesson.task], lesson.key) for lesson in side.lessons if lesson.task in names)
+        return _told_apart(each._replace(task=names[each.task]) for each in side.lessons if each.task in names)
 
     latest = _joined_list(lessons(base), lessons(mine), lessons(theirs))[-MAX_LESSONS:]
     return checked(replace(empty, tasks=tuple(tasks.values()), lessons=tuple(x for x, _ in latest), created=created))

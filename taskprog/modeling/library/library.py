@@ -10,7 +10,7 @@ import copy
 import os
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -20,9 +20,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import TaskprogError
-from ..example import make_example
+from ..example import Origin, make_example
 from . import edits
-from .contents import Contents, checked, checked_name
+from .contents import Contents, Taught, checked, checked_name, with_ids
 from .edits import Lesson
 from .joining import joined
 from .milestones import Marks, cycle_marks, with_milestone, without_milestone
@@ -134,16 +134,36 @@ class TaskLibrary:
         """Whether the library has changed since it was made, loaded or last saved."""
         return self._contents != self._saved
 
-    def learn(self, cycle: Recording, name: str | None = None, milestones: Marks | None = None) -> Lesson:
+    @property
+    def unattended(self) -> tuple[Taught, ...]:
+        """The cycles that were learned unattended and can be taken back, oldest first: `task`, `key` and `origin`."""
+        cycles = (cycle for cycle in self._contents.cycles if cycle.origin.unattended)
+        return tuple(sorted(cycles, key=lambda cycle: cycle.origin.when or 0))
+
+    def learn(
+        self,
+        cycle: Recording,
+        name: str | None = None,
+        milestones: Marks | None = None,
+        *,
+        unattended: bool = False,
+        origin: Origin | None = None,
+    ) -> Lesson:
         """File one cycle under the nearest task or a new one; or, given `name`, under that task.
 
         `milestones` maps names to seconds from the cycle's first frame. By default they are the cycle's own, where a
-        name that recurs becomes "name", "name 2" and so on.
+        name that recurs becomes "name", "name 2" and so on. A cycle that nobody looked at is `unattended`: it
+        displaces no example that a person taught, and `take_back` removes it. `origin` says where it was cut from.
         """
+        origin = origin or Origin()
+        if unattended:
+            origin = origin.model_copy(update={"unattended": True, "when": time.time()})
         name = None if name is None else checked_name(name, "task")
         with self._lock:
             contents = self._contents
-            example = replace(make_example(cycle, self.joints), milestones=cycle_marks(cycle, milestones))
+            example = replace(
+                make_example(cycle, self.joints), milestones=cycle_marks(cycle, milestones), origin=origin
+            )
             if not self.joints:
                 contents = replace(contents, settings=replace(contents.settings, joints=cycle.joints))
             contents, lesson = edits.filed(contents, example, name)
@@ -160,15 +180,39 @@ class TaskLibrary:
             self._adopt(edits.forgotten(before, make_example(cycle, self.joints).key))
             return self._contents is not before
 
+    def take_back(self, keys: Iterable[str] | None = None) -> int:
+        """Forget the `unattended` cycles that have these keys, or all of them, and say how many there were.
+
+        A task that is left with no example goes too.
+        """
+        with self._lock:
+            contents, cycles = self._contents, self.unattended
+            if keys is not None:
+                wanted = {keys} if isinstance(keys, str) else set(keys)
+                if unknown := wanted - {cycle.key for cycle in cycles}:
+                    raise TaskprogError(
+                        f"No cycle with the key {unknown.pop()!r:.60} was learned unattended. "
+                        "Take the keys from library.unattended."
+                    )
+                cycles = tuple(cycle for cycle in cycles if cycle.key in wanted)
+            for cycle in reversed(cycles):
+                contents = edits.forgotten(contents, cycle.key, cycle.origin)
+            self._adopt(contents)
+        return len(cycles)
+
     def costs(self, cycle: Recording) -> dict[str, float]:
         """How far a cycle is from each task, on the scale of `threshold`, without learning it."""
         contents = self._contents
         return edits.costs_of(contents, make_example(cycle, contents.settings.joints))
 
     def set_milestone(self, task: str, name: str, seconds: float) -> None:
-        """Add a milestone to a task, or move it. `seconds` are on the scale of the task's `milestones`."""
+        """Add a milestone to a task, or move it. `seconds` are on the scale of the task's `milestones`.
+
+        If all of the task's examples were learned unattended, they count as taught from now on.
+        """
         with self._lock:
-            self._adopt(edits.with_task(self._contents, task, with_milestone(self._contents.task(task), name, seconds)))
+            contents = edits.vouched(self._contents, task)
+            self._adopt(edits.with_task(contents, task, with_milestone(contents.task(task), name, seconds)))
 
     def remove_milestone(self, task: str, name: str) -> None:
         """Take a milestone from a task."""
@@ -251,6 +295,7 @@ class TaskLibrary:
 
     def _adopt(self, contents: Contents) -> None:
         """Fit the models of the tasks that are new in `contents`, and then swap it in."""
+        contents = with_ids(contents)
         for task in set(contents.tasks) - set(self._contents.tasks):
             _ = task._template if contents.method == "bayes" else task.states
         self._contents = contents

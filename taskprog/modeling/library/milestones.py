@@ -17,7 +17,7 @@ import numpy as np
 from ...errors import TaskprogError
 from ..example import Example
 from .contents import checked_name
-from ..task import MAX_EXAMPLES, Task
+from ..task import MAX_EXAMPLES, SPARE_EXAMPLES, Task
 from ...motion.recording import Recording
 
 # %% ../../../nbs/modeling/library/01_milestones.ipynb #d06fd0c0
@@ -71,17 +71,28 @@ def cycle_marks(cycle: Recording, given: Marks | None = None) -> dict[str, float
     return {checked_name(name, "milestone"): seconds for name, seconds in marks.items()}
 
 # %% ../../../nbs/modeling/library/01_milestones.ipynb #eab7ae63
-def kept(examples: Sequence[Example]) -> tuple[Example, ...]:
-    """At most `MAX_EXAMPLES` of these, with the first, the last and every milestone."""
+def _thinned(examples: Sequence[Example], unattended: bool, room: int) -> list[Example]:
+    """The examples, with at most `room` of those that were, or were not, learned unattended."""
     rest = list(examples)
-    while len(rest) > MAX_EXAMPLES:
-        holders = Counter(name for example in rest for name in example.milestones)
-        alone = [[name for name in example.milestones if holders[name] == 1] for example in rest]
-        going = next((i for i in range(1, len(rest) - 1) if not alone[i]), 1)
-        first, gone = rest[0], rest.pop(going)
+    while len(pool := [i for i, example in enumerate(rest) if example.origin.unattended == unattended]) > room:
+        lasting = (example for example in rest if unattended or not example.origin.unattended)
+        holders = Counter(name for example in lasting for name in example.milestones)
+        alone = {i: [name for name in rest[i].milestones if holders[name] == 1] for i in pool}
+        older = pool[:-1] if unattended and pool[0] else pool[1:-1]
+        going = next((i for i in older if not alone[i]), older[0])
+        gone = rest.pop(going)
+        heir = pool[1] - 1 if going == pool[0] else pool[0]
+        first = rest[heir]
         if moved := {name: gone.milestones[name] / gone.duration * first.duration for name in alone[going]}:
-            rest[0] = replace(first, milestones={**first.milestones, **moved})
-    return tuple(rest)
+            rest[heir] = replace(first, milestones={**first.milestones, **moved})
+    return rest
+
+
+def kept(examples: Sequence[Example]) -> tuple[Example, ...]:
+    """As many of these as a task keeps, with the first, the last and every milestone."""
+    rest = _thinned(examples, False, MAX_EXAMPLES)
+    taught = sum(not example.origin.unattended for example in rest)
+    return tuple(_thinned(rest, True, max(MAX_EXAMPLES - taught, SPARE_EXAMPLES)))
 
 # %% ../../../nbs/modeling/library/01_milestones.ipynb #a3b62187
 _TRIALS = 200  # marks tried on each example in a round
