@@ -8,8 +8,8 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from screen import Screen, wait_for
 
-from taskprog.views.markup import row
-from taskprog.views.view import View
+from taskprog.views.shared.markup import row
+from taskprog.views.shared.view import View
 
 
 class Counter(View):

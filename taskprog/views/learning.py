@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from ..errors import TaskprogError
 from ..modeling.library.library import TaskLibrary, contents_of, destined
-from .markup import nearby
+from .shared.markup import nearby
 from .shelf import Status, stamp
 from .sidecar import make_folder
 

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 from ..datasets.shifts import mailroom
 from ..errors import TaskprogError
 from ..modeling.library.library import TaskLibrary, destined
-from .markup import Html, lines, span
+from .shared.markup import Html, lines, span
 
 # %% ../../nbs/views/06_shelf.ipynb #ebd05843
 LibraryLike: TypeAlias = TaskLibrary | str | os.PathLike[str]

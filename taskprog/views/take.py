@@ -16,7 +16,7 @@ from ..errors import TaskprogError
 from ..modeling.cycles import find_cycles
 from ..motion.recording import Recording
 from ..motion.schema import MAX_NAME
-from .scrubber import GAP
+from .shared.scrubber import GAP
 
 # %% ../../nbs/views/10_take.ipynb #56f205e1
 SHORTEST = 2  # frames in a cycle

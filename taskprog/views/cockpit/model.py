@@ -18,7 +18,7 @@ from ...modeling.library.library import TaskLibrary
 from ...robot import Arm, Path, SimulatedArm
 from ...sensors import Replay, Source
 from ..learning import Learning, Origin
-from ..page import LIVE
+from ..shared.page import LIVE
 from ..shelf import LibraryLike, example_library
 from ..waits import Run, intake
 from ..waypoints import Waypoints

@@ -10,12 +10,12 @@ import numpy as np
 
 from ...live import CellState, RobotPlace, Snapshot
 from ...robot import Path
-from ..canvas import Mark, Stage, robot, shape, skeleton
 from .model import Station
 from .preview import track_shape, waypoint_shapes
-from ..estimate_panel import EstimatePanel, Reading
-from ..markup import Html, badge, card, span, styled, text
-from ..picture import Picture
+from ..shared.canvas import Mark, Stage, robot, shape, skeleton
+from ..shared.estimate_panel import EstimatePanel, Reading
+from ..shared.markup import Html, badge, card, span, styled, text
+from ..shared.picture import Picture
 from ..style import GREY, ROBOT
 
 # %% ../../../nbs/views/cockpit/21_monitor.ipynb #8a49142c

@@ -21,12 +21,12 @@ from ...errors import TaskprogError
 from ...live import CellState, Snapshot
 from ...robot import SimulatedArm
 from ...robot.kinematics import wrap
-from ..canvas import Mark, Stage, asset, robot
 from .model import Station
 from .preview import PreviewPanel, track_shape, waypoint_shapes
-from ..markup import card, choose, column, grid, lines, nearby, row, show, span, styled, text
+from ..shared.canvas import Mark, Stage, asset, robot
+from ..shared.markup import card, choose, column, grid, lines, nearby, row, show, span, styled, text
+from ..shared.view import Controls
 from ..style import GREY
-from ..view import Controls
 
 # %% ../../../nbs/views/cockpit/20_path_editor.ipynb #1e08da09
 class Jog(anywidget.AnyWidget):

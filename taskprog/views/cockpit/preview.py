@@ -14,11 +14,11 @@ import numpy as np
 
 from ...live import RobotPlace
 from ...robot import ArmModel, ArmState, Path, SimulatedArm, Waypoint
-from ..canvas import Chart, Look, Mark, Stage, mark, robot, shape
-from ..markup import card, column, grid
-from ..scrubber import Scrubber
+from ..shared.canvas import Chart, Look, Mark, Stage, mark, robot, shape
+from ..shared.markup import card, column, grid
+from ..shared.scrubber import Scrubber
+from ..shared.view import Controls, View
 from ..style import BLUE, GREEN, GREY, PINK, ROBOT
-from ..view import Controls, View
 
 # %% ../../../nbs/views/cockpit/00_preview.ipynb #b553c09c
 _EVENT_COLOURS = {"collect": GREEN, "stage": PINK, "handover": BLUE, None: GREY}

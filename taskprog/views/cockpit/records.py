@@ -14,11 +14,11 @@ import ipywidgets as widgets
 
 from ...errors import TaskprogError
 from ...live import CellState, Snapshot
-from ..canvas import Chart, Mark, mark
 from .model import Station
-from ..markup import Html, card, column, lines, nearby, row, span, table, text
+from ..shared.canvas import Chart, Mark, mark
+from ..shared.markup import Html, card, column, lines, nearby, row, span, table, text
+from ..shared.view import Controls
 from ..style import GREY, PERSON, POLICIES, ROBOT
-from ..view import Controls
 from ..waits import Wait, summarise
 
 # %% ../../../nbs/views/cockpit/22_records.ipynb #ff405470

@@ -14,8 +14,8 @@ from ...errors import TaskprogError
 from ...live import CellState, Snapshot, StudyPlan
 from ...live.plan import PlannedRun
 from .model import Station
-from ..markup import card, lines, row, span, table, text
-from ..view import Controls
+from ..shared.markup import card, lines, row, span, table, text
+from ..shared.view import Controls
 
 # %% ../../../nbs/views/cockpit/24_study_card.ipynb #205192b9
 class StudyCard:

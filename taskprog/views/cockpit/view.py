@@ -23,10 +23,22 @@ from .monitor import Monitor, doing
 from .path_editor import Teacher
 from .records import LibraryCard, WaitsCard
 from .study_card import CalibrationCard, StudyCard
-from ..markup import Html, badge, choose, column, grid, row, span, styled, tabs, text, tracking_badge
-from ..page import LIVE, PING
+from taskprog.views.shared.markup import (
+    Html,
+    badge,
+    choose,
+    column,
+    grid,
+    row,
+    span,
+    styled,
+    tabs,
+    text,
+    tracking_badge,
+)
+from ..shared.page import LIVE, PING
+from ..shared.view import View
 from ..shelf import LibraryLike
-from ..view import View
 
 # %% ../../../nbs/views/cockpit/30_view.ipynb #efabfcd7
 _FIGURES = 0.1  # seconds between renewals of the figures and controls

@@ -1,0 +1,1 @@
+"""The widget that shows and edits a library."""

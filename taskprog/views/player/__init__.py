@@ -1,0 +1,1 @@
+"""The widget that plays a recording beside the estimate."""
