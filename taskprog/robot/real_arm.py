@@ -8,9 +8,7 @@ __all__ = ['RealArm']
 # %% ../../nbs/robot/22_real_arm.ipynb #5130bbf5
 import itertools
 import math
-import os
 import pickle
-import subprocess
 import sys
 import threading
 import time
@@ -22,6 +20,7 @@ from typing import Any
 
 import cloudpickle
 
+from ..devices.child import Child
 from ..devices.claims import Claim
 from ..errors import TaskprogError
 from .arm import Arm
@@ -30,7 +29,7 @@ from .kinematics import ArmModel
 from .planner import Demand
 from .route import Place
 from .servo import Servo
-from .servo_process import Channel, Report, Request, guarded
+from .servo_process import Report, Request, guarded
 from .state import ArmState, Reason, stronger
 
 # %% ../../nbs/robot/22_real_arm.ipynb #ca60d008
@@ -45,21 +44,13 @@ class _Child:
 
     def __init__(self, standby: "_Child | None" = None) -> None:
         self._standby, self._warning = standby, ""
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from taskprog.robot.servo_process import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
         self.ended, self.heard = False, time.monotonic()
         self._report = Report(0, None, None)
         self._stop = 0, Reason("")  # the number of the last stop that was sent, and the strongest reason on its way
         self._numbers, self._sending = itertools.count(1), threading.RLock()
         self._answers: dict[int, Future[Any]] = {}
-        assert self.process.stdin and self.process.stdout
-        self._channel = Channel(self.process.stdout, self.process.stdin, self._receive)
+        self._channel = Child("taskprog.robot.servo_process", self._receive)
+        self.process = self._channel.process
 
     @property
     def status(self) -> tuple[ArmState, Place]:
@@ -109,13 +100,7 @@ class _Child:
         return result
 
     def end(self) -> None:
-        self._channel.outbox.put(None)
-        try:
-            self.process.wait(10)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
-        self._channel.reader.join(10)
+        self._channel.end(10)
         if self._standby:
             self._standby.end()
 
