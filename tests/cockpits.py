@@ -28,7 +28,7 @@ def taught(file=None, **options):
 
 
 def devices():
-    """The arguments that put a cockpit or a station on a simulated clock."""
+    """The arguments that put a cockpit or a model on a simulated clock."""
     source, arm = Replay(shift(), wait=True, loop=True), SimulatedArm(joints=Path.example().pose(0))
     return {"source": source, "arm": arm, "clock": SimulatedClock(), "rate": 10, "speed": 1.0}
 
@@ -58,7 +58,7 @@ class Bench(Screen):
 
     @property
     def listed(self):
-        return list(self.view._teacher._list.options)
+        return list(self.view._editor._list.options)
 
     def advance(self, seconds):
         for _ in range(round(10 * seconds)):

@@ -9,7 +9,7 @@ from cockpits import Bench, devices, taught
 from screen import Screen, wait_for
 
 import taskprog as tp
-from taskprog.live import Cell
+from taskprog.live import Cell, Delivery
 from taskprog.robot import KinovaArm, Path
 from taskprog.views import Cockpit
 
@@ -255,3 +255,23 @@ def test_a_path_whose_file_was_saved_over_no_longer_goes_by_its_name():
         bench.capture_collect(60)
         bench.click("Save", "Overwrite")
         bench.see("path: an earlier path.toml, not the list")
+
+
+def test_use_this_path_changes_the_chosen_part_and_names_those_that_it_leaves():
+    example = Path.example()
+    parts = [Delivery("housing"), Delivery("gear", "gear", example), Delivery("cover", "cover", example)]
+    with Bench(taught(milestones={"gear": 2.0, "cover": 4.0}), deliveries=parts) as bench:
+        bench.capture_collect(60)
+        bench.click("Use this path")
+        bench.see("The arm now follows this path for “housing”, which")
+        bench.see("Nothing changes for “gear”, “cover”.")
+        assert bench.cell.path != example and [part.path for part in bench.cell.deliveries] == [None, example, example]
+        bench["Path for"].value = "gear"
+        bench.see("The arm follows these waypoints for “gear”.")
+        bench.capture_collect(50)
+        bench.click("Enable", "Start")
+        bench.see("The arm would not follow the waypoints in the list for “gear”.")
+        bench.click("Use this path")
+        bench.see("Nothing changes for “housing”, “cover”.")
+        _, gear, cover = (part.path for part in bench.cell.deliveries)
+        assert (np.degrees(gear.pose(0.5)[0]), cover) == (pytest.approx(50), example)

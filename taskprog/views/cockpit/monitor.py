@@ -10,7 +10,7 @@ import numpy as np
 
 from ...live import CellState, RobotPlace, Snapshot
 from ...robot import Path
-from .model import Station
+from .model import CockpitModel
 from .preview import track_shape, waypoint_shapes
 from ..shared.canvas import Mark, Stage, robot, shape, skeleton
 from ..shared.estimate_panel import EstimatePanel, Reading
@@ -50,10 +50,10 @@ def parts(now: Snapshot) -> Html:
 
 
 class Monitor:
-    "The live pictures of a station's cell: the cards `scene` and `path`, and the `estimate`'s figures and charts."
+    "The live pictures of a model's cell: the cards `scene` and `path`, and the `estimate`'s figures and charts."
 
-    def __init__(self, station: Station) -> None:
-        self._station, self.estimate = station, EstimatePanel()
+    def __init__(self, model: CockpitModel) -> None:
+        self._model, self.estimate = model, EstimatePanel()
         self._stage, self._close_up = Stage("The cell", height=300), Stage("The path in use", height=320, step=0.02)
         self._picture, self._parts = Picture(), text()
         self.scene, self.path = (
@@ -63,15 +63,17 @@ class Monitor:
         self._readings: list[Reading] = []
         self._cycle: object = None
         self._began = 0.0
-        self._track: tuple[Path, RobotPlace, list[Mark]] | None = None
+        self._track: tuple[Path | None, RobotPlace, list[Mark]] | None = None
 
     def show(self, now: Snapshot) -> None:
         "Draw what moves."
-        cell, place = self._station.cell, self._station.cell.robot_place
-        path = next((each.path for each in cell.deliveries if each.name == now.delivery), None) or cell.path
+        cell, place = self._model.cell, self._model.cell.robot_place
+        path = self._model.paths.in_use(now.delivery)
         if not self._track or self._track[0] is not path or self._track[1] is not place:
-            track = [track_shape(path, place, GREY), *waypoint_shapes(cell.arm.model, path.waypoints, place)]
-            self._track = path, place, track if self._station.has_path else []
+            track = (
+                [track_shape(path, place, GREY), *waypoint_shapes(path.model, path.waypoints, place)] if path else []
+            )
+            self._track = path, place, track
             self._close_up.fit(np.empty((0, 3)))
         links = place.to_camera(cell.arm.model.links(now.angles))
         self._stage.draw([*skeleton(now.pose, cell.source.joints, label="person"), *robot(links, now.holding, "robot")])
@@ -88,7 +90,7 @@ class Monitor:
             self._readings.append(Reading.of(now.time - self._began, estimate, now.traces))
         if len(self._readings) > _READINGS:
             del self._readings[1:-1:2]
-        self.estimate.show(self._readings[-1] if self._readings else None, self._station.cell.library)
+        self.estimate.show(self._readings[-1] if self._readings else None, self._model.cell.library)
 
     def show_charts(self) -> None:
         self.estimate.chart(self._readings)

@@ -14,7 +14,7 @@ import ipywidgets as widgets
 
 from ...errors import TaskprogError
 from ...live import CellState, Snapshot
-from .model import Station
+from .model import CockpitModel
 from ..shared.canvas import Chart, Mark, mark
 from ..shared.markup import Html, card, column, lines, nearby, row, span, table, text
 from ..shared.view import Controls
@@ -58,8 +58,8 @@ def wait_words(waits: Sequence[Wait]) -> Html:
 
 
 class WaitsCard:
-    def __init__(self, ui: Controls, station: Station) -> None:
-        self._ui, self._run = ui, station.run
+    def __init__(self, ui: Controls, model: CockpitModel) -> None:
+        self._ui, self._run = ui, model.run
         self._chart = Chart("Waiting", "handover", "wait (s)", height=135, counting=True)
         self._words, self._status = text(), text()
         self._shown: object = None
@@ -84,11 +84,11 @@ class WaitsCard:
 
 # %% ../../../nbs/views/cockpit/22_records.ipynb #115cc96c
 class LibraryCard:
-    def __init__(self, ui: Controls, station: Station) -> None:
-        self._ui, self._station, self._learning = ui, station, station.learning
+    def __init__(self, ui: Controls, model: CockpitModel) -> None:
+        self._ui, self._model, self._learning = ui, model, model.learning
         self._method = widgets.Dropdown(
-            options=list(dict.fromkeys([*_METHODS, station.method])),
-            value=station.method,
+            options=list(dict.fromkeys([*_METHODS, model.method])),
+            value=model.method,
             description="Method",
             tooltip="How the person is tracked. Disconnect to change it",
         )
@@ -104,8 +104,8 @@ class LibraryCard:
         self.widget = card(row(self._method, self._file, *buttons), self._words)
 
     def show(self, now: Snapshot, *, locked: bool = False) -> None:
-        self._method.disabled = locked or now.state != CellState.DISCONNECTED or not self._station.owns_cell
-        self._method.value = self._station.method
+        self._method.disabled = locked or now.state != CellState.DISCONNECTED or not self._model.owns_cell
+        self._method.value = self._model.method
         tasks, status = self._learning.library.tasks, self._learning.status
         known = ", ".join(f"{name} ({task.count})" for name, task in tasks.items())
         last = ""
@@ -118,13 +118,13 @@ class LibraryCard:
 
     def _set_method(self, method: str) -> None:
         try:
-            self._station.set_method(method)
+            self._model.set_method(method)
         finally:
-            self._method.value = self._station.method
+            self._method.value = self._model.method
 
     def _discard(self) -> None:
-        self._station.cell.discard_last_cycle()
-        self._station.keep()
+        self._model.cell.discard_last_cycle()
+        self._model.keep()
 
     def _forget(self) -> None:
         if not self._learning.library.unsaved:

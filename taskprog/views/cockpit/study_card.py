@@ -13,20 +13,20 @@ import ipywidgets as widgets
 from ...errors import TaskprogError
 from ...live import CellState, Snapshot, StudyPlan
 from ...live.plan import PlannedRun
-from .model import Station
+from .model import CockpitModel
 from ..shared.markup import card, lines, row, span, table, text
 from ..shared.view import Controls
 
 # %% ../../../nbs/views/cockpit/24_study_card.ipynb #205192b9
 class StudyCard:
-    "`run` is the planned run that the station's cell is set up for, if any."
+    "`run` is the planned run that the model's cell is set up for, if any."
 
-    def __init__(self, ui: Controls, station: Station, plan: StudyPlan | str | os.PathLike[str]) -> None:
-        if not station.owns_cell:
+    def __init__(self, ui: Controls, model: CockpitModel, plan: StudyPlan | str | os.PathLike[str]) -> None:
+        if not model.owns_cell:
             raise TaskprogError(
                 "A study builds a cell for each run. Give the cockpit a library and devices, not a cell."
             )
-        self._ui, self._station, self._speed = ui, station, station.cell.speed
+        self._ui, self._model, self._speed = ui, model, model.cell.speed
         self._plan = plan if isinstance(plan, StudyPlan) else StudyPlan.load(plan)
         self.run: PlannedRun | None = None
         due = next((run.participant for run in self._plan.runs() if run.left), next(iter(self._plan.orders)))
@@ -47,20 +47,20 @@ class StudyCard:
         self._now.value = span(f"{run.participant}, {run.condition}: {done} of {self._plan.handovers} handovers")
         if done >= self._plan.handovers:
             self.run = None
-            self._station.cell.stop("The run is complete.")
+            self._model.cell.stop("The run is complete.")
             self._ui.later(self._finish)
 
     def _load(self) -> None:
-        station, self.run = self._station, None
-        station.cell.close()
+        model, self.run = self._model, None
+        model.cell.close()
         run = self._plan.next_run(self._who.value)
-        station.rebuild(**{"speed": self._speed} | self._plan.options(run, station.learning.library))
+        model.rebuild(**{"speed": self._speed} | self._plan.options(run, model.learning.library))
         self.run = run
         self._list()
         self._ui.say(f"Set up for {run.participant}: {run.condition}. Press Connect, Enable and Start.")
 
     def _finish(self) -> None:
-        self._station.cell.close()
+        self._model.cell.close()
         self._list()
         self._ui.say("The run is complete. Give the questionnaire, then press Next run.")
 
@@ -74,15 +74,15 @@ class StudyCard:
 
 # %% ../../../nbs/views/cockpit/24_study_card.ipynb #007421b9
 class CalibrationCard:
-    def __init__(self, ui: Controls, station: Station) -> None:
-        self._station, self._words = station, text()
-        touch = ui.button("Touch", lambda: station.cell.touch(), tip="A hand lies still on the fingertips")
-        clear = ui.button("Forget touches", lambda: station.cell.touches.clear())
-        buttons = row(touch, ui.button("Calibrate", lambda: station.cell.calibrate()), clear)
+    def __init__(self, ui: Controls, model: CockpitModel) -> None:
+        self._model, self._words = model, text()
+        touch = ui.button("Touch", lambda: model.cell.touch(), tip="A hand lies still on the fingertips")
+        clear = ui.button("Forget touches", lambda: model.cell.touches.clear())
+        buttons = row(touch, ui.button("Calibrate", lambda: model.cell.calibrate()), clear)
         self.widget = card(text("Where the robot stands", look="title"), buttons, self._words)
 
     def show(self) -> None:
-        cell = self._station.cell
+        cell = self._model.cell
         residual, how = cell.robot_place.residual, "Pose the arm, lay a hand on its fingertips and press Touch"
         self._words.value = lines(
             "Not calibrated: the arm is drawn in a made-up place."

@@ -18,9 +18,9 @@ from ...errors import TaskprogError
 from ...live import Cell, CellState, Snapshot, StudyPlan
 from ...robot import Arm, Path
 from ...sensors import Source
-from .model import Station
+from .model import CockpitModel
 from .monitor import Monitor, doing
-from .path_editor import Teacher
+from .path_editor import PathEditor, listed
 from .records import LibraryCard, WaitsCard
 from .study_card import CalibrationCard, StudyCard
 from taskprog.views.shared.markup import (
@@ -55,19 +55,21 @@ _NEXT = {
 }
 
 
-def _badges(station: Station, now: Snapshot) -> list[Html]:
+def _badges(model: CockpitModel, now: Snapshot) -> list[Html]:
     "The arm, the sensor, the path in use, and whatever is unsaved."
-    cell, learning = station.cell, station.learning
+    cell, learning = model.cell, model.learning
     tones = {CellState.RUNNING: "good", CellState.STOPPED: "bad"}
     tone = tones.get(now.state, "warn" if now.state in _ARMED else "")
     badges = [badge(f"{'simulated ' * cell.arm.simulated}{cell.arm.model.name}: {now.state}", tone)]
     if now.state != CellState.DISCONNECTED:
         badges.append(tracking_badge(now.source_state, not cell.source.live))
-    differs = station.has_path and not station.follows_waypoints
+    paths = model.paths
+    differing, names = paths.differing, dict.fromkeys(paths.name(part) for part in paths.parts)
+    words = f"path: {next(iter(names))}" if len(names) == 1 else "paths: several"
     badges.append(
-        badge(f"path: {station.path_name}{', not the list' * differs}", "" if station.follows_waypoints else "warn")
+        badge(f"{words}, not the list" if differing else words, "warn" if differing or paths.untaught else "")
     )
-    if "bad" in (learning.status.tone, station.run.status.tone, station.waypoints.status.tone):
+    if "bad" in (learning.status.tone, model.run.status.tone) or any(paths.draft(part).fault for part in paths.parts):
         badges.append(badge("work is not on disk", "bad"))
     elif learning.library.unsaved:
         badges.append(badge("library: unsaved", "warn"))
@@ -97,7 +99,7 @@ class Cockpit(View):
     ) -> None:
         if patience is not None and not 0.5 <= patience <= 10:
             raise TaskprogError(f"The patience is {patience}; give 0.5 to 10 seconds.")
-        self._station = station = Station(library, source, arm, path, folder, **options)
+        self._model = model = CockpitModel(library, source, arm, path, folder, **options)
         self._patience = patience or (3 if self.cell.arm.simulated else 0.75)
         keys = {"escape": lambda: self.cell.stop("Escape was pressed."), "stop": lambda: self.cell.stop()}
         super().__init__("Cockpit", rate=LIVE, patience=self._patience, keys=keys)
@@ -106,16 +108,16 @@ class Cockpit(View):
         self._keeping = False
         self._settings: object = None
         self._passed_over: object = None  # the waypoints that the user chose to start without
-        self._monitor, self._teacher = Monitor(station), Teacher(ui, station, self._check)
-        self._waits, self._library, self._timing = WaitsCard(ui, station), LibraryCard(ui, station), text()
+        self._monitor, self._editor = Monitor(model), PathEditor(ui, model, self._check)
+        self._waits, self._library, self._timing = WaitsCard(ui, model), LibraryCard(ui, model), text()
         try:
-            self._study, self._calibration = plan and StudyCard(ui, station, plan), CalibrationCard(ui, station)
+            self._study, self._calibration = plan and StudyCard(ui, model, plan), CalibrationCard(ui, model)
         except BaseException:
-            station.close()
+            model.close()
             raise
         cards = self._monitor.scene, self._monitor.estimate.figures, self._monitor.path, self._waits.widget
         run = column(grid(*cards), self._library.widget, self._monitor.estimate.charts, self._timing)
-        self._tabs = tabs({"Run": run, "Teach a path": column(self._teacher.widget, self._calibration.widget)})
+        self._tabs = tabs({"Run": run, "Teach a path": column(self._editor.widget, self._calibration.widget)})
         self._badges, self._doing = styled(text(), "grow fixed"), styled(text(), "fixed low")
         stop = ui.button("Stop", keys["stop"], look="stop", tip="Stop and disable the arm. Key: Escape")
         study = [self._study.widget] if self._study else []
@@ -125,7 +127,7 @@ class Cockpit(View):
     @property
     def cell(self) -> Cell:
         "The cell that is run. Choosing another method puts a new one in its place."
-        return self._station.cell
+        return self._model.cell
 
     def _controls(self) -> widgets.Widget:
         ui, cell = self._ui, self.cell
@@ -141,7 +143,7 @@ class Cockpit(View):
             skip = ui.button("Skip part", self._moving(lambda: self.cell.skip()), tip="Leave the next part out")
             self._buttons[skip] = (CellState.RUNNING, CellState.PAUSED)
         policy = widgets.Dropdown(options=list(cell.policies), value=cell.policy.name, description="Policy")
-        self._policy = ui.on_change(policy, self._station.set_policy)
+        self._policy = ui.on_change(policy, self._model.set_policy)
         # In whole per cent, so that a typed 30 is not taken for 30 times the full speed, and cut down to that.
         speed = widgets.IntSlider(round(100 * cell.speed), min=1, max=100, description="Speed (%)")
         self._speed = ui.on_change(speed, self._set_speed)
@@ -177,21 +179,29 @@ class Cockpit(View):
         self.cell.enable()
 
     def _start(self) -> None:
-        station = self._station
+        paths = self._model.paths
         if self._study and not self._study.run:
             raise TaskprogError("No run of the study is set up. Choose the participant, and press Next run.")
-        if not station.has_path:
-            raise TaskprogError("This arm has no path of its own yet. Teach or open one, then press Use this path.")
-        listed = [(w.joints, w.event) for w in station.waypoints.waypoints], station.waypoints.handovers, self.cell.path
+        if untaught := paths.untaught:
+            what = f" for {listed(untaught)}" if any(untaught) else ""
+            raise TaskprogError(
+                f"This arm has no path of its own yet{what}. Teach or open one, then press Use this path."
+            )
+        differing = paths.differing
+        lists = [
+            (part, [(w.joints, w.event) for w in draft.waypoints], draft.handovers, paths.in_use(part))
+            for part, draft in zip(differing, map(paths.draft, differing))
+        ]
 
         def start() -> None:
             self.cell.start()
-            self._passed_over = listed
+            self._passed_over = lists
 
-        if station.follows_waypoints or listed == self._passed_over:
+        if not lists or lists == self._passed_over:
             start()
         else:
-            question = f"The arm would not follow the waypoints in the list. Its path is: {station.path_name}."
+            what = f" for {listed(differing)}." if self.cell.deliveries else f". Its path is: {paths.name('')}."
+            question = f"The arm would not follow the waypoints in the list{what}"
             self._ui.ask(
                 f"{question} To change that, press Use this path.", "Start on the old path", self._moving(start)
             )
@@ -216,7 +226,7 @@ class Cockpit(View):
 
     def _keep(self) -> None:
         self._keeping = False
-        self._station.keep()
+        self._model.keep()
 
     def _is_due(self, period: float) -> bool:
         due = time.monotonic() >= self._due[period]
@@ -226,7 +236,7 @@ class Cockpit(View):
 
     def _draw(self, *, afresh: bool = False) -> None:
         now = self.cell.snapshot
-        (self._monitor, self._teacher)[self._tabs.selected_index].show(now)
+        (self._monitor, self._editor)[self._tabs.selected_index].show(now)
         if afresh or self._is_due(_FIGURES):
             self._show_controls(now)
             self._monitor.show_figures(now)
@@ -237,7 +247,7 @@ class Cockpit(View):
             self._waits.show()
             self._library.show(now, locked=bool(self._study))
             self._calibration.show()
-            self._teacher.show_list()
+            self._editor.show_list()
             timing = now.timing
             words = f"Control loop: {timing.rate:.0f} Hz, {1000 * timing.mean:.1f} ms a tick" if timing.ticks else ""
             self._timing.value = span(words, look="hint")
@@ -250,7 +260,7 @@ class Cockpit(View):
         self._policy.disabled = self._speed.disabled = self._learning.disabled = bool(self._study)
         self._connect.description = "Disconnect" if connected else "Connect"
         (self._connect.remove_class if connected else self._connect.add_class)("tp-primary")
-        self._badges.value = span(*_badges(self._station, now))
+        self._badges.value = span(*_badges(self._model, now))
         hint = span(self._too_slow() or _NEXT[now.state], look="hint")
         self._doing.value = span(span(doing(now), look="doing"), " ", now.message, " ", hint)
         if (settings := (cell.speed, cell.learning, cell.policy.name)) != self._settings:  # They can be set in code.
@@ -264,11 +274,11 @@ class Cockpit(View):
         if self.cell.snapshot.state in _ARMED:
             self.cell.stop(why)
         self.cell.heartbeat(None)
-        if self._page.gone and self._station.owns_cell and self.cell.snapshot.state != CellState.DISCONNECTED:
+        if self._page.gone and self._model.owns_cell and self.cell.snapshot.state != CellState.DISCONNECTED:
             self.cell.close()
             self._ui.say(f"{why} So the arm was stopped, and the devices were let go.", "warn")
         self._show_controls(self.cell.snapshot)
-        self._station.keep()
+        self._model.keep()
 
     def _release(self) -> None:
-        self._station.close()
+        self._model.close()

@@ -15,9 +15,9 @@ from cockpits import shift, taught
 
 import taskprog as tp
 from taskprog.robot import Path
+from taskprog.robot.path_draft import PathDraft
 from taskprog.views.learning import Learning
 from taskprog.views.waits import Run, Wait
-from taskprog.views.waypoints import Waypoints
 
 SEEDS = range(12)
 EXAMPLE = Path.example()
@@ -141,7 +141,7 @@ def test_waypoints(seed, tmp_path, disk):
         return [(w.joints, w.event) for w in waypoints.waypoints], dict(waypoints.handovers)
 
     def fresh():
-        return Waypoints(tmp_path, EXAMPLE.model, EXAMPLE, None, chosen=False)
+        return PathDraft(tmp_path, EXAMPLE.model, EXAMPLE, None, chosen=False)
 
     rng, file, waypoints, earlier = random.Random(seed), tmp_path / "path.toml", fresh(), []
     for _ in range(40):
@@ -178,7 +178,7 @@ def test_waypoints(seed, tmp_path, disk):
                 waypoints.save(file)
             elif action == "lose":
                 file.unlink(missing_ok=True)
-            elif action == "restart" and waypoints.status.tone != "bad":
+            elif action == "restart" and not waypoints.fault:
                 waypoints, earlier = fresh(), []
                 assert listed(waypoints) == before
             elif action == "disk":
@@ -188,8 +188,7 @@ def test_waypoints(seed, tmp_path, disk):
         else:
             earlier += [before] * (action in ("capture", "delete", "clear", "open"))
         waypoints.refresh()
-        words, tone = waypoints.status
-        if words.startswith("They are saved"):
+        if waypoints.saved:
             assert Path.load(file) == waypoints.complete()
-        if tone != "bad":
+        if not waypoints.fault:
             assert listed(fresh()) == listed(waypoints), action

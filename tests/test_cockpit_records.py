@@ -12,7 +12,7 @@ import taskprog as tp
 from taskprog.live import Cell
 from taskprog.robot import Path
 from taskprog.sensors import PushSource
-from taskprog.views.cockpit.model import Station
+from taskprog.views.cockpit.model import CockpitModel
 from taskprog.views.learning import Learning
 
 FORMATS = pathlib.Path(__file__).parent / "formats"
@@ -78,7 +78,7 @@ def test_a_rerun_cell_has_the_learning_and_the_old_output_has_the_new_waits(libr
 def test_two_cockpits_on_one_cell_count_each_handover_once():
     cell = Cell(path=Path.example(), **devices())
     cell.run(handovers=1)
-    first, second = Station(cell), Station(cell)
+    first, second = CockpitModel(cell), CockpitModel(cell)
     cell.run(handovers=1)
     first.close()
     second.close()
@@ -99,9 +99,9 @@ def test_a_library_object_is_never_replaced_but_its_learning_is_copied_to_disk()
 def test_a_rehearsal_is_not_picked_up_by_a_run_with_a_live_person():
     with Bench(FILE) as bench:
         learn_one(bench)
-    station = Station(FILE, PushSource(shift().joints))
-    station.close()
-    assert (station.run.waits, counts(station.cell.library)) == ((), {})
+    model = CockpitModel(FILE, PushSource(shift().joints))
+    model.close()
+    assert (model.run.waits, counts(model.cell.library)) == ((), {})
 
 
 def test_a_second_kernel_keeps_its_learning_apart(monkeypatch):
@@ -109,7 +109,7 @@ def test_a_second_kernel_keeps_its_learning_apart(monkeypatch):
         learn_one(bench)
         with monkeypatch.context() as other_kernel:
             other_kernel.setattr(Learning, "_open", {})
-            other = Station(FILE)
+            other = CockpitModel(FILE)
             other.cell.library.learn(shift().cycles()[5], name="other")
             other.close()
     kept = sorted(pathlib.Path("runs").glob("*/*/learned.taskprog"))
@@ -260,19 +260,19 @@ def test_saved_waypoints_give_way_to_a_path_that_is_asked_for():
 def test_a_damaged_record_is_reported_and_not_written_over(name):
     pathlib.Path(name).write_text('{"version": 2, "precious', encoding="utf-8")
     with pytest.raises(tp.TaskprogError, match=f"{name}.*Move it away"):
-        Station(FILE, folder=".")
+        CockpitModel(FILE, folder=".")
     pathlib.Path(name).rename("elsewhere")
-    Station(FILE, folder=".").close()
+    CockpitModel(FILE, folder=".").close()
 
 
 def test_version_1_of_the_records_opens():
     shutil.copy(FORMATS / "waits-v1.json", "waits.json")
     shutil.copy(FORMATS / "waypoints-v1.json", "waypoints-gen3_7dof.json")
-    station = Station(FILE, folder=".")
-    station.close()
-    assert [(wait.policy, wait.person, wait.fair) for wait in station.run.waits] == [
+    model = CockpitModel(FILE, folder=".")
+    model.close()
+    assert [(wait.policy, wait.person, wait.fair) for wait in model.run.waits] == [
         ("jit", 0.5, True),
         ("cma", None, False),
     ]
-    assert [waypoint.event for waypoint in station.waypoints.waypoints] == ["collect", None]
-    assert (list(station.waypoints.handovers), station.waypoints.unsaved) == (["serve"], True)
+    assert [waypoint.event for waypoint in model.paths.draft("").waypoints] == ["collect", None]
+    assert (list(model.paths.draft("").handovers), model.paths.draft("").unsaved) == (["serve"], True)
