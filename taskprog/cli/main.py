@@ -16,11 +16,13 @@ from .demo import demo
 from .doctor import doctor
 from .evaluation import evaluate
 from .lab import lab
+from .learned import learned
 from .library import learn, track
 from .reading import convert, info
 from .report import plan, report
+from .shift import shift
 from .study import simulate
-from .watch import shift, watch
+from .watch import watch
 from ..errors import TaskprogError
 
 # %% ../../nbs/cli/99_main.ipynb #2c25a0e5
@@ -38,6 +40,7 @@ for _command in (
     learn,
     track,
     watch,
+    learned,
     shift,
     evaluate,
     record,

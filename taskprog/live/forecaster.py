@@ -11,9 +11,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .inbox import Inbox
+from ..errors import TaskprogError
 from .learner import Ending, Learner, Outcome, warm_up
+from ..modeling.library.contents import checked_name
 from ..modeling.library.library import TaskLibrary
 from ..sensors import Clock, Frame, SimulatedClock, Source, SourceState
 from ..sensors.presence import Presence
@@ -46,7 +48,8 @@ class Forecaster:
         self.source, self.library = source, TaskLibrary() if library is None else library
         self.learning, self.on_frame, self.on_cycle = learning, on_frame, on_cycle
         self.tracker = Tracker(self.library, method=method, joints=source.joints, continuous=continuous)
-        self.learner, self.inbox = Learner(self.library, source, method), Inbox(self.library)
+        self.learner = Learner(self.library, source, method)
+        self._announced: deque[str | None] = deque(maxlen=1)
         self.presence = Presence(source, self.library.joints)
         self.pose = self._nobody = np.full((len(source.joints), 3), np.nan)
         self.estimate: Estimate | None = None
@@ -111,6 +114,21 @@ class Forecaster:
             if self.on_cycle:
                 self.on_cycle(outcome)
 
+    def send_event(self, name: str) -> None:
+        """Put an event on the next frame."""
+        self.source.add(events=[checked_name(name, "event")])
+
+    def set_signal(self, name: str, values: ArrayLike | None) -> None:
+        """Put a signal on every frame from the next on. None says that it is no longer known."""
+        self.source.add({checked_name(name, "signal"): values})
+
+    def announce(self, task: str | None = None) -> None:
+        """Say that a cycle begins at the next frame, and of which of the library's tasks if that is known."""
+        if task is not None and checked_name(task, "task") not in self.library.tasks:
+            known = ", ".join(self.library.tasks) or "none"
+            raise TaskprogError(f"There is no task named {task!r}. The tasks are: {known}.")
+        self._announced.append(task)
+
     def begin_cycle(self) -> None:
         """Track from the next frame on. A cycle that was not ended is dropped."""
         self._frames, self._tracking, self._overlong, self.estimate = [], True, False, None
@@ -152,7 +170,7 @@ class Forecaster:
         if self._resuming and self._tracking and self._frames:
             period = self.elapsed / max(len(self._frames) - 1, 1) or _PERIOD
             self._waited = max(self._waited, frame.time - self._frames[-1].time - period)
-        frame, self._resuming = Frame(frame.time - self._waited, frame.pose), self._resuming and not self._tracking
+        frame, self._resuming = replace(frame, time=frame.time - self._waited), self._resuming and not self._tracking
         if not self._tracking or (self._frames and frame.time <= self._frames[-1].time):
             return
         if self._frames and frame.time - self._frames[0].time > _LONGEST:

@@ -108,7 +108,7 @@ class Learner:
         cycle, work = Recording(poses, times, self._source.joints, milestones=marks), None
         try:
             work = self._work_in(cycle, ending)
-            lesson = self._library.learn(work) if learn else None
+            lesson = self._library.learn(work, unattended=True) if learn else None
         except TaskprogError as error:
             problem = f"The last cycle was not learned. {error}" if learn else ""
             return Outcome(ending.number, work, problem=problem, waited=ending.waited)
@@ -127,7 +127,7 @@ class Learner:
                 spans = sorted(span for kind in discover(stretch) if len(kind) >= _REPEATS for span in kind.tolist())
             for work in (stretch.cut(*span) for span in spans):
                 if not changes_body(work, located=self._source.located):
-                    outcome = Outcome(number, work, self._library.learn(work))
+                    outcome = Outcome(number, work, self._library.learn(work, unattended=True))
         except TaskprogError as error:
             return Outcome(number, outcome.work, outcome.lesson, f"A cycle was not learned. {error}")
         warm_up(self._library, self._method, self._source.joints)

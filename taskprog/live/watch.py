@@ -93,15 +93,15 @@ class Watch:
 
     def send_event(self, name: str) -> None:
         """Say, from any thread, that this has just happened."""
-        self._core.inbox.send_event(name)
+        self._core.send_event(name)
 
     def set_signal(self, name: str, values: ArrayLike | None) -> None:
-        """Give a signal this number or row of numbers until it is set again, from any thread. None drops it."""
-        self._core.inbox.set_signal(name, values)
+        """Give a signal this number or row of numbers until it is set again, from any thread."""
+        self._core.set_signal(name, values)
 
     def begin_cycle(self, task: str | None = None) -> None:
         """Say, from any thread, that a cycle begins now, and of which task if that is known."""
-        self._core.inbox.begin_cycle(task)
+        self._core.announce(task)
 
     def close(self) -> None:
         """Let go of the source, and finish learning."""
