@@ -10,7 +10,8 @@ import pytest
 import taskprog as tp
 from taskprog.datasets import SyntheticPerson, mailroom
 from taskprog.modeling import novelty
-from taskprog.modeling.library.library import contents_of, destined
+from taskprog.modeling.library.file import LibraryFile
+from taskprog.modeling.library.library import contents_of
 from taskprog.modeling.task import Task
 
 
@@ -163,7 +164,7 @@ def test_savers_at_the_same_moment_lose_nothing(cycles, tmp_path):
     file, start = tmp_path / "new.taskprog", threading.Barrier(6)
 
     def work(number):
-        library = destined(tp.TaskLibrary(), file)
+        library = LibraryFile(file).library
         start.wait()
         library.learn(cycles[3 * number], "junk")
         start.wait()

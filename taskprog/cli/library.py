@@ -48,7 +48,8 @@ def numbers_in(text: str | None, count: int, path: Path, option: str = "--cycles
 
 # %% ../../nbs/cli/02_library.ipynb #c73c92c1
 def _opened(output: Path, update: bool, overwrite: bool, method: str | None, joints: str | None) -> "TaskLibrary":
-    from taskprog.modeling.library.library import TaskLibrary, destined
+    from taskprog.modeling.library.file import LibraryFile
+    from taskprog.modeling.library.library import TaskLibrary
 
     if update and overwrite:
         raise TaskprogError("--update keeps the old library and --overwrite drops it. Give only one.")
@@ -60,7 +61,11 @@ def _opened(output: Path, update: bool, overwrite: bool, method: str | None, joi
     if output.exists() and not overwrite:
         raise TaskprogError(f"{output} exists. Add --update to teach it more, or --overwrite to replace it.")
     library = TaskLibrary(method or "bayes", joints=[name.strip() for name in joints.split(",")] if joints else None)
-    return library if overwrite else destined(library, output)
+    if not overwrite:  # Then a file that appears there meanwhile is joined, and not replaced.
+        new = LibraryFile(output).library
+        new.restore(library)
+        return new
+    return library
 
 
 def marked(recording: "Recording", path: Path) -> "Recording":

@@ -62,10 +62,11 @@ def watch(
     """Follow work with no marks and no arm. Prints a line of JSON for each estimate, milestone and cycle."""
     from taskprog.live import Mqtt, RosTopic, Udp, Watch
     from taskprog.live.outlets import Lines, Outlet
-    from taskprog.modeling.library.library import TaskLibrary, destined
+    from taskprog.modeling.library.file import LibraryFile
+    from taskprog.modeling.library.library import TaskLibrary
     from taskprog.sensors import Clock, SimulatedClock
 
-    known = destined(TaskLibrary(), library) if learn and not library.exists() else TaskLibrary.load(library)
+    known = LibraryFile(library).library if learn else TaskLibrary.load(library)
     keep, source = Keeper(known, library if learn else None), _source(known, recording, sensor, read)
     timed = bool(sensor or (source.rate and (real_time or udp or mqtt or ros_topic)))
     with ExitStack() as stack:

@@ -21,7 +21,7 @@ from .deliveries import Delivery, checked_deliveries
 from .interlock import STOP_AFTER, checked_absence
 from .offer import NOTICE
 from .place import RobotPlace
-from ..modeling.library.library import TaskLibrary, destined
+from ..modeling.library.file import LibraryFile
 from ..motion.atomic import replacing
 from ..motion.joints import canonical
 from ..motion.schema import Schema, first_fault
@@ -186,7 +186,7 @@ class Setup:
         """A cell on these devices, with an empty library if its file does not exist yet. `options` override fields."""
         file, saved = self.library, None
         if file:
-            saved = TaskLibrary.load(file) if os.path.exists(file) else destined(TaskLibrary(), file)
+            saved = LibraryFile(file).library
         return Cell(source, arm, **{**vars(self), "library": saved, **options})
 
     def save(self, file: str | os.PathLike[str]) -> None:

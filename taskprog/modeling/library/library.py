@@ -25,6 +25,7 @@ from . import edits
 from .contents import Contents, Taught, checked, checked_name, with_ids
 from .edits import Lesson
 from .joining import joined
+from .lock import locked
 from .milestones import Marks, cycle_marks, with_milestone, without_milestone
 from .store import read_library, write_library
 from ..task import Settings, Task
@@ -36,7 +37,7 @@ _all_ = ["Lesson"]
 _PATIENCE = 30.0  # seconds that a save waits for another one to finish
 
 
-class _Visit(NamedTuple):
+class _Snapshot(NamedTuple):
     """What a file held when it was last read or written, and when that was (monotonic nanoseconds)."""
 
     contents: Contents
@@ -44,19 +45,14 @@ class _Visit(NamedTuple):
 
 
 @contextmanager
-def _turn(file: Path) -> Iterator[None]:
+def _saving(file: Path) -> Iterator[None]:
     """Keep other savers, in any process, from coming between reading `file` and replacing it."""
-    from filelock import SoftFileLock, Timeout
-
-    lock = file.parent / ".taskprog.lock"
     with ExitStack() as stack:
         try:
             if file.parent.is_dir():
-                stack.enter_context(SoftFileLock(lock, timeout=_PATIENCE))
-        except Timeout as error:
-            raise TaskprogError(
-                f"Cannot write {file}: another program is saving. If none is, delete {lock}."
-            ) from error
+                stack.enter_context(locked(file.parent / ".taskprog.lock", _PATIENCE))
+        except TimeoutError as error:
+            raise TaskprogError(f"Cannot write {file}: another program is still saving there. Try again.") from error
         except OSError as error:
             raise TaskprogError(f"Cannot write {file}: {error.strerror}. Choose another name or folder.") from error
         yield
@@ -84,7 +80,7 @@ class TaskLibrary:
         point = None if midpoint is None else tuple(np.array(midpoint, dtype=object).ravel())
         self._contents = checked(Contents(method, threshold, Settings(names, point, neighbours, clusters)))
         self._saved = self._contents
-        self._visits: Mapping[Path, _Visit] = {}
+        self._snapshots: Mapping[Path, _Snapshot] = {}
         self._lock = threading.RLock()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -258,8 +254,10 @@ class TaskLibrary:
         other = other.copy()
         with self._lock:
             self._contents = other._contents
-            for file, visit in sorted([*self._visits.items(), *other._visits.items()], key=lambda item: item[1].when):
-                self._visited(file, visit)
+            for file, snapshot in sorted(
+                [*self._snapshots.items(), *other._snapshots.items()], key=lambda item: item[1].when
+            ):
+                self._note(file, *snapshot)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the library to a file, whole or not at all.
@@ -268,11 +266,11 @@ class TaskLibrary:
         Changes that conflict raise an error, and nothing is written. `overwrite=True` drops the others' changes.
         """
         file = Path(path).resolve()
-        with self._lock, _turn(file):
+        with self._lock, _saving(file):
             contents = self._contents
-            if file in self._visits and file.exists() and not overwrite:
+            if file in self._snapshots and file.exists() and not overwrite:
                 try:
-                    contents = joined(self._visits[file].contents, contents, read_library(path))
+                    contents = joined(self._snapshots[file].contents, contents, read_library(path))
                 except TaskprogError as error:
                     raise TaskprogError(
                         f"{path} was changed by someone else, and is not saved: {str(error).rstrip('.')}. "
@@ -280,18 +278,20 @@ class TaskLibrary:
                     ) from error
             write_library(contents, path)
             self._adopt(contents)
-            self._visited(file, _Visit(contents, time.monotonic_ns()))
+            self._note(file, contents)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "TaskLibrary":
         """Read a library that `save` wrote."""
         library = cls()
         library._contents = read_library(path)
-        library._visited(Path(path).resolve(), _Visit(library._contents, time.monotonic_ns()))
+        library._note(Path(path).resolve(), library._contents)
         return library
 
-    def _visited(self, file: Path, visit: _Visit) -> None:
-        self._visits, self._saved = {**self._visits, file: visit}, visit.contents
+    def _note(self, file: Path, contents: Contents, when: int | None = None) -> None:
+        """Remember that `file` holds `contents`: the base from which `save` tells who has changed what."""
+        self._snapshots = {**self._snapshots, file: _Snapshot(contents, when or time.monotonic_ns())}
+        self._saved = contents
 
     def _adopt(self, contents: Contents) -> None:
         """Fit the models of the tasks that are new in `contents`, and then swap it in."""
@@ -307,6 +307,5 @@ def contents_of(library: TaskLibrary) -> Contents:
 
 
 def destined(library: TaskLibrary, path: str | os.PathLike[str]) -> TaskLibrary:
-    """A new library, noted as meant for a file that does not exist yet: `save` will join one that appears there."""
-    library._visited(Path(path).resolve(), _Visit(library._contents, time.monotonic_ns()))
+    library._note(Path(path).resolve(), library._contents)
     return library
