@@ -10,7 +10,7 @@ from .snapshot import CellState as CellState
 from .snapshot import Snapshot as Snapshot
 from .deliveries import Delivery as Delivery
 from .offer import Offer as Offer
-from .outlets import Mqtt as Mqtt
+from .mqtt import Mqtt as Mqtt
 from .outlets import Udp as Udp
 from .tally import CountedCycle as CountedCycle
 from .watch import Watch as Watch
