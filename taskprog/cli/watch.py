@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .library import Keeper
+from .plc import Plc, own_stream, uses_plc
 from .reading import Reader, reads_recordings
 from .sensor import Sensor, uses_sensor
 from ..errors import TaskprogError
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from taskprog.sensors import Source
 
 # %% ../../nbs/cli/10_watch.ipynb #8567878b
-def _source(library: "TaskLibrary", recording: Path | None, sensor: Sensor, read: Reader) -> "Source":
+def _source(library: "TaskLibrary", recording: Path | None, sensor: Sensor, read: Reader, seconds: float) -> "Source":
     from taskprog.sensors import Replay
     from taskprog.sensors.lines import JsonLines
 
@@ -37,9 +38,10 @@ def _source(library: "TaskLibrary", recording: Path | None, sensor: Sensor, read
         return Replay(read(recording))
     if not recording and sys.stdin.isatty():
         raise TaskprogError("Name what to watch: a recording, --camera 0, --kinect, or lines of JSON through a pipe.")
-    return JsonLines(sys.stdin.buffer, library.joints)
+    return JsonLines(own_stream(sys.stdin.buffer, "rb"), library.joints if library or library.joints else None, seconds)
 
 
+@uses_plc
 @uses_sensor
 @reads_recordings
 def watch(
@@ -48,48 +50,62 @@ def watch(
     learn: Annotated[bool, typer.Option("--learn", help="Learn each cycle, and new tasks, into the library.")] = False,
     method: Annotated[str | None, typer.Option(help="bayes, rpknn, knn or clock; by default the library's.")] = None,
     udp: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Also send each line as a datagram.")] = None,
-    mqtt: Annotated[str | None, typer.Option(metavar="HOST[:PORT]", help="Also publish to this broker.")] = None,
-    topic: Annotated[str, typer.Option(help="The topic under which to publish.")] = "taskprog",
-    username: Annotated[str | None, typer.Option(envvar="MQTT_USERNAME", help="The broker's login.")] = None,
-    password: Annotated[str | None, typer.Option(envvar="MQTT_PASSWORD", help="Its password.")] = None,
     ros_topic: Annotated[str | None, typer.Option(metavar="TOPIC", help="Also publish on this ROS 2 topic.")] = None,
     seconds: Annotated[float | None, typer.Option(help="End after this many seconds.")] = None,
-    real_time: Annotated[bool, typer.Option("--real-time", help="Do not hurry a file.")] = False,
+    real_time: Annotated[
+        bool | None,
+        typer.Option(
+            "--real-time/--no-real-time", help="Play a file at its own pace; by default, if others take part."
+        ),
+    ] = None,
     *,
+    plc: Plc,
     sensor: Sensor,
     read: Reader,
 ) -> None:
     """Follow work with no marks and no arm. Prints a line of JSON for each estimate, milestone and cycle."""
-    from taskprog.live import Mqtt, RosTopic, Udp, Watch
+    from taskprog.live import RosTopic, Udp, Watch
     from taskprog.live.outlets import Lines, Outlet
     from taskprog.modeling.library.file import LibraryFile
     from taskprog.modeling.library.library import TaskLibrary
     from taskprog.sensors import Clock, SimulatedClock
+    from taskprog.sensors.lines import JsonLines
+    from taskprog.sensors.messages import Receiver
 
     known = LibraryFile(library).library if learn else TaskLibrary.load(library)
-    keep, source = Keeper(known, library if learn else None), _source(known, recording, sensor, read)
-    timed = bool(sensor or (source.rate and (real_time or udp or mqtt or ros_topic)))
+    limit, piped = math.inf if seconds is None else seconds, not sensor and str(recording or "-") == "-"
+    if piped and plc.on_stdin:
+        raise TaskprogError("Standard input already brings the frames, and may hold messages too. Drop --messages.")
+    keep, source = Keeper(known, library if learn else None), _source(known, recording, sensor, read, limit)
+    sends = (udp, plc.mqtt, ros_topic) != (None, None, None)
+    timed = bool(sensor) or (not piped and (sends or plc.talks if real_time is None else real_time))
+    outlets: list[Outlet] = []
+
+    def send(record: dict[str, Any]) -> None:
+        for outlet in outlets:
+            outlet(record)
+        if not lines:
+            print(json.dumps(record), flush=True)
+        elif lines.broken and not outlets:
+            raise BrokenPipeError(32, "nobody reads the output")
+        else:
+            lines(record)
+
+    clock = Clock() if timed else SimulatedClock()
+    watching = Watch(
+        source, known, method=method, learning=learn, clock=clock, on_lesson=lambda _: keep(), on_record=send
+    )
+    if isinstance(source, JsonLines):
+        source.receiver = Receiver(watching, "standard input")
     with ExitStack() as stack:
-        outlets: list[Outlet] = [] if udp is None else [stack.enter_context(Udp(udp))]
-        if mqtt is not None:
-            outlets.append(stack.enter_context(Mqtt(mqtt, topic, username=username, password=password)))
+        if udp is not None:
+            outlets.append(stack.enter_context(Udp(udp)))
+        if broker := plc.connect(watching, stack):
+            outlets.append(broker)
         if ros_topic is not None:
             outlets.append(stack.enter_context(RosTopic(ros_topic, python=sensor.ros_python)))
-        lines = stack.enter_context(Lines(sys.stdout)) if timed else None
-
-        def send(record: dict[str, Any]) -> None:
-            for outlet in outlets:
-                outlet(record)
-            if not lines:
-                print(json.dumps(record), flush=True)
-            elif lines.broken and not outlets:
-                raise BrokenPipeError(32, "nobody reads the output")
-            else:
-                lines(record)
-
+        lines = stack.enter_context(Lines(own_stream(sys.stdout, "w"), hurried=not timed)) if timed or sends else None
+        if timed and not sensor and real_time is None:
+            tell(f"Playing {recording} in real time, since others take it for the present. --no-real-time hurries it.")
         stack.callback(keep)
-        clock = Clock() if timed else SimulatedClock()
-        watching = Watch(
-            source, known, method=method, learning=learn, clock=clock, on_lesson=lambda _: keep(), on_record=send
-        )
-        watching.run(math.inf if seconds is None else seconds)
+        watching.run(limit)
