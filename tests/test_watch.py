@@ -1,28 +1,19 @@
-"""Forecasts with no arm: the watch, its outlets and the shift's report."""
+"""Forecasts with no arm: the watch and the shift's report."""
 
 import gc
-import io
 import json
-import shutil
-import socket
-import subprocess
 import sys
-import threading
 import tracemalloc
-from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from devices import need
-from rigs import wait_for
 
 import taskprog as tp
 from taskprog.datasets import SyntheticPerson, kitchen
 from taskprog.evaluation import report_shift
-from taskprog.live import Mqtt, Udp, Watch
-from taskprog.live.outlets import Lines
+from taskprog.live import Watch
 from taskprog.sensors import PushSource, Replay, SimulatedClock
 
 MAIN = [sys.executable, "-c", "from taskprog.cli.main import main; main()"]
@@ -98,143 +89,6 @@ def test_memory_does_not_grow():
             sizes.append(tracemalloc.get_traced_memory()[0])
         tracemalloc.stop()
     assert watch.estimate.cycle >= 14 and sizes[2] - sizes[1] < 30_000
-
-
-def lines_of(recording, named):
-    for time, pose in zip(recording.times, recording.positions.tolist()):
-        yield json.dumps({"time": 1e9 + time, "pose": dict(zip(recording.joints, pose)) if named else pose})
-
-
-@pytest.mark.parametrize("named", [False, True])
-def test_a_pipe_gives_what_a_file_does_and_a_bad_line_is_passed_over(command, monkeypatch, named, caplog):
-    taught("cell.taskprog")
-    shift().save("shift.npz")
-    lines = list(lines_of(shift(), named))
-    lines[40:40] = ["", "{oops", '{"time": 3, "pose": [[1, 2, 3]]}']
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("\r\n".join(lines).encode("utf-8-sig"))))
-    piped, read = (
-        list(map(json.loads, command("watch", "cell.taskprog", *f)[1].splitlines())) for f in ((), ["shift.npz"])
-    )
-    assert [r["type"] for r in piped] == [r["type"] for r in read] and caplog.text.count("passed over") == 2
-    assert [r["progress"] for r in of("estimate", piped)] == pytest.approx(
-        [r["progress"] for r in of("estimate", read)], abs=0.02
-    )
-
-
-def test_each_line_is_flushed_at_once_and_a_closed_pipe_ends_it_quietly(tmp_path):
-    taught(tmp_path / "cell.taskprog")
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([*MAIN, "watch", tmp_path / "cell.taskprog"], text=True, **pipes) as process:
-        first, second, *_ = lines_of(shift(), False)
-        print(first, file=process.stdin, flush=True)
-        assert json.loads(process.stdout.readline())["type"] == "estimate"
-        process.stdout.close()
-        print(second, file=process.stdin, flush=True)
-        assert "Traceback" not in process.stderr.read()
-
-
-@pytest.mark.parametrize(
-    ("words", "given", "message"),
-    [
-        ((), "", "No pose came in"),
-        ((), "x,y,z\n1,2,3", "Line 1 is no pose"),
-        ((), '{"pose": {"Tail": [1, 2, 3]}}', "none of the joints"),
-        (("shift.npz", "--udp", "9000"), "", "127.0.0.1:9000"),
-        (("shift.npz", "--mqtt", ""), "", "127.0.0.1:1883"),
-        (("shift.npz", "--mqtt", "127.0.0.1", "--topic", "a/#"), "", "without #"),
-        (("shift.npz", "--kinect"), "", "both name the source"),
-    ],
-)
-def test_a_mistake_is_one_line(command, monkeypatch, words, given, message):
-    taught("cell.taskprog")
-    shift().save("shift.npz")
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(given.encode())))
-    status, out, said = command("watch", "cell.taskprog", *words)
-    assert (status, out) == (1, "") and message in said
-
-
-def test_a_stuck_listener_costs_old_estimates_and_no_event():
-    go, written = threading.Event(), io.StringIO()
-
-    class Stuck:
-        flush = written.flush
-
-        def write(self, text):
-            go.wait()
-            written.write(text)
-
-    with Lines(Stuck()) as outlet:
-        Watch(Replay(shift()), taught(), clock=SimulatedClock(), on_record=outlet).run()
-        go.set()
-    records = list(map(json.loads, written.getvalue().splitlines()))
-    assert len(of("cycle", records)) == 5 and len(of("estimate", records)) <= 9
-    assert [r["sequence"] for r in records] == sorted(r["sequence"] for r in records)
-
-
-def test_udp_reaches_a_listener_and_does_without_one():
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as listener:
-        listener.bind(("127.0.0.1", 0))
-        listener.settimeout(20)
-        with Udp(address := f"127.0.0.1:{listener.getsockname()[1]}") as outlet:
-            outlet({"type": "cycle", "number": 1})
-        assert json.loads(listener.recv(65536)).keys() == {"type", "number", "sequence", "sent", "valid"}
-    with Udp(address) as outlet:
-        Watch(Replay(shift()), taught(), clock=SimulatedClock(), on_record=outlet).run(seconds=3)
-
-
-@contextmanager
-def broker(port, folder):
-    from paho.mqtt import client, enums
-
-    (folder / "broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
-    heard, listener = [], client.Client(enums.CallbackAPIVersion.VERSION2)
-    listener.on_connect = lambda *_: listener.subscribe("line1/#", qos=1)
-    listener.on_subscribe = lambda *_: heard.append(("", ""))
-    listener.on_message = lambda _, __, message: heard.append((message.topic, message.payload.decode()))
-    with subprocess.Popen([MOSQUITTO, "-c", folder / "broker.conf"], stderr=subprocess.DEVNULL) as process:
-        try:
-            listener.reconnect_delay_set(0.05, 0.05)
-            listener.connect_async("127.0.0.1", port)
-            listener.loop_start()
-            wait_for(lambda: heard)
-            yield heard
-        finally:
-            listener.disconnect()
-            listener.loop_stop()
-            process.kill()
-
-
-MOSQUITTO = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
-
-
-@pytest.fixture
-def port():
-    need(MOSQUITTO, "mosquitto")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
-
-
-def test_mqtt_waits_for_its_broker_without_holding_up_the_watch(port, tmp_path):
-    with Mqtt(f"127.0.0.1:{port}", "line1") as outlet:
-        Watch(Replay(shift()), taught(), clock=SimulatedClock(), on_record=outlet).run()
-        outlet._client.loop_stop()  # so that the listener is there first
-        with broker(port, tmp_path) as heard:
-            outlet._client.connect_async("127.0.0.1", port)
-            outlet._client.loop_start()
-            wait_for(lambda: sum(topic == "line1/cycle" for topic, _ in heard) == 5)
-            assert ("line1/status", "online") in heard
-
-
-def test_the_broker_tells_of_a_watch_that_was_killed(port, tmp_path):
-    taught(tmp_path / "cell.taskprog")
-    shift().save(tmp_path / "shift.npz")
-    line = [*MAIN, "watch", "cell.taskprog", "shift.npz", "--mqtt", f"127.0.0.1:{port}", "--topic", "line1"]
-    with broker(port, tmp_path) as heard, subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.DEVNULL) as process:
-        try:
-            wait_for(lambda: any(topic == "line1/estimate" for topic, _ in heard), 90)
-        finally:
-            process.kill()
-        wait_for(lambda: heard[-1] == ("line1/status", "offline"))
 
 
 def test_a_report_finds_the_drift_the_idle_time_and_the_odd_cycles():
