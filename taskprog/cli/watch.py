@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .common import tell
 from .library import Keeper
 from .plc import Plc, own_stream, uses_plc
 from .reading import Reader, reads_recordings
