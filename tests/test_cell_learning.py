@@ -64,9 +64,9 @@ def test_a_cycle_that_cannot_be_learned_is_reported_and_the_cell_goes_on():
 
 def test_learning_that_takes_for_ever_does_not_stall_the_arm():
     class Slow(TaskLibrary):
-        def learn(self, cycle, name=None):
+        def learn(self, cycle, name=None, **options):
             go_on.wait(120)
-            return super().learn(cycle, name)
+            return super().learn(cycle, name, **options)
 
     def handovers_made():
         if cell.snapshot.state == "stopped":  # a busy test machine can trip the watchdog
