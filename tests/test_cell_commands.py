@@ -52,11 +52,11 @@ def test_two_runs_are_reported_and_compared_by_policy():
     for policy in ("reactive", "proactive"):
         assert "Loop:" in taskprog(f"run --replay letters.npz --policy {policy} --log logs --no-learning").stdout
     result = json.loads(taskprog("report logs --json").stdout)
-    assert result["comparison"]["conditions"] == ["reactive", "proactive"]
+    assert [row["condition"] for row in result["study"]["means"][:2]] == ["reactive", "proactive"]
     assert [len(log["handovers"]) for log in result["logs"]] == [2, 2]
-    assert result["comparison"]["tests"][2]["difference"] < -1
+    assert result["study"]["pairs"][2]["difference"] < -1
     first, second = sorted(Path("logs").iterdir())
-    assert "B = --versus" in taskprog(f"report {first} --versus {second}").stdout
+    assert "lower under '--versus' than under" in taskprog(f"report {first} --versus {second}").stdout
 
 
 def test_without_a_ready_signal_the_report_says_unknown():

@@ -212,3 +212,13 @@ def test_the_cockpit_steps_through_a_plan_and_a_new_one_goes_on(tmp_path):
             bench.hand_over(2)
             bench.see("Give the questionnaire")
             assert bench.words.count("done") == place + 1 and not bench.cell.arm.state.enabled
+
+
+def test_a_difference_with_no_scatter_is_marked_and_each_is_told_with_its_direction(runs):
+    runs["user_wait"] = runs["condition"].map({"A": 4.6, "B": 2.1, "C": 2.1}) + 1e-12 * runs["y"]
+    result = compare(runs, ["user_wait", "y"])
+    assert list(result.pairs["constant"]) == [True, True, False, False, False, False]
+    assert [text.get_text() for text in plot_comparison(compare(runs, ["user_wait"])).axes[0].texts] == ["†", "†"]
+    assert result.findings[0] == "user wait: 2.50 s lower under 'B' than under 'A', with no scatter."
+    assert result.findings[2] == "user wait: the same under 'B' and 'C'."
+    assert "lower under 'A' than under 'C', which is significant" in result.findings[4]

@@ -19,7 +19,7 @@ from ..errors import TaskprogError
 
 if TYPE_CHECKING:
     from taskprog.evaluation.comparison import Comparison
-    from taskprog.evaluation.fluency import Difference, Fluency
+    from taskprog.evaluation.fluency import Fluency
     from taskprog.live import Handover
 
 # %% ../../nbs/cli/32_report.ipynb #c9556ef8
@@ -85,7 +85,7 @@ def summary(fluency: "Fluency") -> str:
         lines.append(
             f"{fluency.handovers - fluency.signalled} had no ready signal, so the user's wait is unknown there."
         )
-    return "\n".join(lines)
+    return "\n".join(filter(None, [*lines, fluency.against_staged]))
 
 
 def _by_part(handovers: Sequence["Handover"]) -> dict[str, "Fluency"]:
@@ -95,30 +95,24 @@ def _by_part(handovers: Sequence["Handover"]) -> dict[str, "Fluency"]:
     return {name: measure_fluency([h for h in handovers if h.delivery == name]) for name in names if any(names)}
 
 
-def _two(names: Sequence[str], differences: Sequence["Difference"]) -> str:
-    lines = [
-        f"A = {names[0]}, B = {names[1]}. One point for each {differences[0].unit}, controlled for task time.",
-        f"{'wait':8}{'A':>9}{'B':>9}{'B - A':>9}{'t':>9}{'p':>9}",
-    ]
-    for row in differences:
-        cells = [*map(_shown, (row.first, row.second, row.difference, row.t)), _shown(row.p, ".2g")]
-        lines.append(f"{row.wait.removesuffix('_wait'):8}" + "".join(f"{c:>9}" for c in cells) + " *" * row.significant)
-    return "\n".join([*lines, "* p < 0.025"])
-
-
 def _tables(comparison: "Comparison") -> Iterator[str]:
     how = "within participants" if comparison.within else "as independent runs, or handovers if a condition has one run"
     yield f"Compared {how}, controlled for task time. Intervals are 95%; p is corrected by Holm's method."
+    yield "A difference is the second condition less the first."
     small = dict.fromkeys(("p", "corrected"), "{:.2g}".format) | {"df": "{:.0f}".format}
-    for table in (comparison.means, comparison.overall, comparison.pairs):
+    for table in (comparison.means, comparison.overall, comparison.pairs.drop(columns="constant")):
         yield table.to_string(index=False, float_format="{:.2f}".format, formatters=small, na_rep="-")
+    yield "\n".join(comparison.findings)
 
 
 def _plain(comparison: "Comparison | None") -> dict[str, Any] | None:
     if comparison is None:
         return None
     tables = {name: getattr(comparison, name).to_json(orient="records") for name in ("means", "overall", "pairs")}
-    return {name: json.loads(text) for name, text in tables.items()} | {"within": comparison.within}
+    return {name: json.loads(text) for name, text in tables.items()} | {
+        "within": comparison.within,
+        "findings": comparison.findings,
+    }
 
 
 def report(
@@ -134,7 +128,7 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Show the waiting times in a cell's logs, and compare the conditions."""
-    from taskprog.evaluation import Questionnaire, compare_conditions, compare_waits, measure_fluency
+    from taskprog.evaluation import Questionnaire, compare_waits, measure_fluency
     from taskprog.evaluation.logs import read_runs, table_of
     from taskprog.motion.sheets import save_table
     from taskprog.views.plots.comparison import plot_comparison
@@ -148,20 +142,13 @@ def report(
         raise TaskprogError(f"{table} is a file that is being read. Give the table another name.")
     every = [handover for run in runs for handover in run.handovers]
     rows = table_of(runs) if every or table or plot or answers else None
-    conditions: dict[str, list[list[Handover]]] = {}
-    if versus:
-        conditions = {"the first logs": [r.handovers for r in first], "--versus": [r.handovers for r in second]}
-    if rows is not None and versus:
-        rows["condition"] = [
-            "the first logs" if n < sum(len(r.handovers) for r in first) else "--versus" for n in rows.index
-        ]
-    elif rows is not None:
-        for (name, _), own in rows[~rows["interrupted"]].groupby(["condition", "log"], sort=False):
-            conditions.setdefault(name, []).append([every[index] for index in own.index])
-    study = compare_waits(rows) if rows is not None and (len(conditions) > 1 or plot) else None
-    differences = (
-        compare_conditions(*conditions.values()) if len(conditions) == 2 and not (study and study.within) else None
-    )
+    study = None
+    if rows is not None:
+        if versus:
+            before = sum(len(run.handovers) for run in first)
+            rows["condition"] = ["the first logs" if number < before else "--versus" for number in rows.index]
+        if versus or plot or rows["condition"][rows["counted"]].nunique() > 1:
+            study = compare_waits(rows)
     scored = Questionnaire.load(scales).read(answers) if answers and scales else None
     felt, overall = scored.compare(rows) if scored else None, measure_fluency(every)
     if as_json:
@@ -170,27 +157,28 @@ def report(
             | {"summary": asdict(measure_fluency(r.handovers))}
             for r in runs
         ]
-        tests = [asdict(row) | {"significant": row.significant} for row in differences or ()]
-        facts = {
-            "comparison": {"conditions": list(conditions), "tests": tests} if tests else None,
-            "study": _plain(study),
-        }
         alpha = scored and {scale: None if value != value else value for scale, value in scored.alpha.items()}
         more = {
+            "study": _plain(study),
             "parts": {name: asdict(part) for name, part in _by_part(every).items()},
             "scales": _plain(felt),
             "alpha": alpha,
         }
-        print(json.dumps({"logs": each, "summary": asdict(overall), **facts, **more}, indent=2))
+        print(json.dumps({"logs": each, "summary": asdict(overall), **more}, indent=2))
     else:
         parts = [
             "\n".join([str(r.path), HEADING, *map(handover_line, r.handovers), summary(measure_fluency(r.handovers))])
             for r in runs
             if not (study and study.within)
         ]
+        if rows is not None and study and study.within:
+            groups = rows.groupby("condition", sort=False).groups.items()
+            parts += [f"Condition {name}\n{summary(measure_fluency([every[k] for k in own]))}" for name, own in groups]
         parts += [f"Part {name or 'that begins a cycle'}\n{summary(part)}" for name, part in _by_part(every).items()]
-        parts += [f"All logs\n{summary(overall)}"] * (len(runs) > 1 and not differences)
-        parts += [_two(list(conditions), differences)] if differences else list(_tables(study)) if study else []
+        if study:
+            parts += _tables(study)
+        elif len(runs) > 1:
+            parts.append(f"All logs\n{summary(overall)}")
         if scored and felt:
             parts += [
                 "Cronbach's alpha: " + ", ".join(f"{name} {a:.2f}" for name, a in scored.alpha.items()),

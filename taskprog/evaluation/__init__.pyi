@@ -1,6 +1,6 @@
-from .fluency import Difference as Difference
+from .logs import Difference as Difference
 from .fluency import Fluency as Fluency
-from .fluency import compare_conditions as compare_conditions
+from .logs import compare_conditions as compare_conditions
 from .fluency import measure_fluency as measure_fluency
 from .protocol import calibrate as calibrate
 from .protocol import evaluate as evaluate

@@ -20,7 +20,8 @@ from ..errors import TaskprogError
 
 # %% ../../nbs/evaluation/22_comparison.ipynb #3a375847
 ALPHA = 0.05  # the corrected p-value below which a difference is significant
-_PAIR = ["measure", "first", "second", "n", "difference", "low", "high", "effect", "t", "df", "p"]
+_PAIR = ["measure", "first", "second", "n", "difference", "low", "high", "effect", "t", "df", "p", "constant"]
+_ROUNDING = 1e-6  # a difference or a scatter below this is none
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Comparison:
 
     `means` has each `measure` and `condition`, with `n`, the `mean` and its standard `error`. `overall` has each
     measure's `F` and `p`. `pairs` has the `difference` of the `second` condition less the `first`, from `low` to
-    `high`, the `effect` size, `t`, `df`, `p`, and that `corrected`.
+    `high`, the `effect` size, `t`, `df`, `p`, and that `corrected`. A `constant` difference has no scatter.
     """
 
     means: pd.DataFrame
@@ -37,16 +38,34 @@ class Comparison:
     pairs: pd.DataFrame
     within: bool
 
+    @property
+    def findings(self) -> list[str]:
+        """Each pair's difference in a sentence that says which way it runs."""
+        return [_finding(pair) for pair in self.pairs.dropna(subset="difference").itertuples()]
+
+
+def _finding(pair: Any) -> str:
+    measure, unit = pair.measure.replace("_wait", " wait"), " s" if pair.measure.endswith("_wait") else ""
+    if abs(pair.difference) < _ROUNDING:
+        return f"{measure}: the same under {pair.first!r} and {pair.second!r}."
+    lower, higher = (pair.first, pair.second) if pair.difference > 0 else (pair.second, pair.first)
+    if np.isnan(pair.p):
+        doubt = "with no scatter" if pair.constant else "from too few runs to test"
+    else:
+        verdict = "significant" if pair.corrected < ALPHA else "not significant"
+        doubt = f"which is {verdict} (corrected p = {pair.corrected:.2g})"
+    return f"{measure}: {abs(pair.difference):.2f}{unit} lower under {lower!r} than under {higher!r}, {doubt}."
+
 
 def _fit(rows: pd.DataFrame, terms: str) -> Any:
-    """The model with these terms, and with task time unless they account for it. None if it cannot be tested."""
+    """The model with these terms, and with task time unless they account for it. None if the rows are too few."""
     plain = ols(f"y ~ {terms}", rows)
     timed = ols(f"y ~ {terms} + task_time", rows) if rows["task_time"].notna().all() else plain
     ranks = [np.linalg.matrix_rank(model.exog, rtol=1e-8) for model in (plain, timed)]
     model = timed if ranks[0] < ranks[1] < len(rows) else plain
     if ranks[0] < plain.exog.shape[1] or ranks[0] >= len(rows):
         return None
-    return fit if (fit := model.fit()).ssr > 1e-15 else None
+    return model.fit()
 
 
 def _pair(rows: pd.DataFrame, first: str, second: str, within: bool) -> list[float]:
@@ -55,18 +74,21 @@ def _pair(rows: pd.DataFrame, first: str, second: str, within: bool) -> list[flo
     a, b = (rows[rows["condition"] == name].sort_values("participant")["y"].to_numpy() for name in (first, second))
     count, terms = len(a) if within else len(rows), "later + C(participant)" if within else "later"
     if not (len(a) and len(b)):
-        return [count, *[np.nan] * 7]
+        return [count, *[np.nan] * 7, False]
     fit = _fit(rows.assign(later=1.0 * (rows["condition"] == second)), terms)
     if fit is None:
-        return [count, b.mean() - a.mean(), *[np.nan] * 6]
+        return [count, b.mean() - a.mean(), *[np.nan] * 6, False]
+    difference = fit.params["later"]
+    if fit.scale < _ROUNDING**2:
+        return [count, difference, *[np.nan] * 6, bool(abs(difference) >= _ROUNDING)]
     scatter = np.std(b - a, ddof=1) if within else np.sqrt((len(a) * a.var() + len(b) * b.var()) / (len(rows) - 2))
     test = fit.tvalues["later"], fit.df_resid, fit.pvalues["later"]
-    return [count, fit.params["later"], *fit.conf_int().loc["later"], (b.mean() - a.mean()) / scatter, *test]
+    return [count, difference, *fit.conf_int().loc["later"], (b.mean() - a.mean()) / scatter, *test, False]
 
 
 def _overall(rows: pd.DataFrame, within: bool) -> tuple[float, float]:
     fit = _fit(rows, "C(condition)" + " + C(participant)" * within) if rows["condition"].nunique() > 1 else None
-    if fit is None:
+    if fit is None or fit.scale < _ROUNDING**2:
         return np.nan, np.nan
     test = fit.f_test(np.eye(len(fit.params))[fit.params.index.str.startswith("C(condition)")])
     return float(test.fvalue), float(test.pvalue)

@@ -34,18 +34,22 @@ def plot_comparison(
         bars.append(axes.bar(places[name], own["mean"] - floor, width, floor, yerr=own["error"], color=colours[name]))
     tops = (means["mean"] + means["error"].fillna(0))[means["condition"].isin(shown)].groupby(means["measure"]).max()
     step = 0.08 * ((points[1] if points else tops.max()) - floor)
-    for pair in pairs[
-        (pairs["corrected"] < ALPHA) & pairs["first"].isin(shown) & pairs["second"].isin(shown)
-    ].itertuples():
+    differs = (pairs["corrected"] < ALPHA) | pairs["constant"]
+    marked = pairs[differs & pairs["first"].isin(shown) & pairs["second"].isin(shown)]
+    for pair in marked.itertuples():
         tops[pair.measure] += step
         (left, right), top = (
             (places[n][measures.index(pair.measure)] for n in (pair.first, pair.second)),
             tops[pair.measure],
         )
         axes.plot([left, left, right, right], top - step * np.array([0.25, 0, 0, 0.25]), color=TRUTH, linewidth=0.8)
-        axes.text((left + right) / 2, top, "*", ha="center", va="center_baseline")
+        sign, rest = ("†", "bottom") if pair.constant else ("*", "center_baseline")
+        axes.text((left + right) / 2, top, sign, ha="center", va=rest, fontsize=7 if pair.constant else None)
     axes.set_xticks(range(len(measures)), [measure.removesuffix("_wait") for measure in measures])
-    axes.set(ylabel="Score" if points else "Waiting (s a handover)", title=f"Standard errors; * corrected p < {ALPHA}")
+    key = f"Standard errors; * corrected p < {ALPHA}" + (
+        "; † differs with no scatter" if marked["constant"].any() else ""
+    )
+    axes.set(ylabel="Score" if points else "Waiting (s a handover)", title=key)
     axes.set_ylim(floor, max(np.nan_to_num(tops.max() + step), points[1] if points else 0.1))
     axes.grid(visible=False, axis="x")
     fig.legend(bars, shown, loc="outside lower center", ncols=4, frameon=False)
