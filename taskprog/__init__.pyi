@@ -10,7 +10,7 @@ from . import sensors as sensors
 from . import tracking as tracking
 from . import views as views
 from .errors import TaskprogError as TaskprogError
-from .modeling.library.library import Lesson as Lesson
+from .modeling.library.edits import Lesson as Lesson
 from .modeling.library.library import TaskLibrary as TaskLibrary
 from .motion.files import read_recording as read_recording
 from .motion.recording import Recording as Recording

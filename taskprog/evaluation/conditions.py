@@ -4,23 +4,24 @@
 
 # %% auto #0
 __all__ = ['STRETCH', 'HOLD', 'HOLD_AT', 'EARLIEST', 'CONDITIONS', 'MOST_TASKS', 'FEW', 'true_progress', 'at_another_pace',
-           'with_hesitation', 'shared_milestones', 'draw_trials']
+           'with_hesitation', 'rearranged', 'once_only', 'edited', 'shared_milestones', 'draw_trials']
 
-# %% ../../nbs/evaluation/10_conditions.ipynb #71179680
+# %% ../../nbs/evaluation/10_conditions.ipynb #8877a4b8
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from ..datasets.person import SyntheticRecording
 from .trials import Person, Trial, check_pair, shuffled
-from ..modeling.example import MAX_SECONDS, MIN_FRAMES, MIN_SECONDS, rows_at
+from ..modeling.example import MAX_SECONDS, MIN_FRAMES, MIN_SECONDS, held, rows_at
 from ..modeling.library.milestones import cycle_marks
 from ..motion.arrays import Floats
 from ..motion.recording import Recording
 
-# %% ../../nbs/evaluation/10_conditions.ipynb #aa1b9c9c
+# %% ../../nbs/evaluation/10_conditions.ipynb #8e16b7cb
 STRETCH = (0.6, 1.6)  # how many times as long a cycle takes at another pace; even in the logarithm
 HOLD = (1.0, 3.0)  # seconds that a hesitation lasts
 HOLD_AT = (0.15, 0.65)  # the share of the cycle at which it begins
@@ -37,7 +38,11 @@ def _replayed(cycle: Recording, old: Sequence[float], new: Sequence[float]) -> S
     times = np.linspace(0, new[-1], max(round(new[-1] / np.median(np.diff(elapsed))) + 1, MIN_FRAMES))
     frames = np.interp(np.interp(times, new, old), elapsed, np.arange(len(cycle)))
     marks = [(name, float(np.interp(time - cycle.times[0], old, new))) for name, time in cycle.milestones]
-    replay = SyntheticRecording(rows_at(cycle.positions, frames), times, cycle.joints, milestones=marks)
+    events = [(name, float(np.interp(time - cycle.times[0], old, new))) for name, time in cycle.events]
+    signals = {name: rows_at(held(values), frames) for name, values in cycle.signals.items()}
+    replay = SyntheticRecording(
+        rows_at(cycle.positions, frames), times, cycle.joints, milestones=marks, signals=signals, events=events
+    )
     replay.progress, replay.states = rows_at(true_progress(cycle), frames), np.full(len(times), "work")
     return replay
 
@@ -50,14 +55,61 @@ def at_another_pace(cycle: Recording, rng: np.random.Generator) -> Recording:
 
 def with_hesitation(cycle: Recording, rng: np.random.Generator) -> Recording:
     """The cycle with one hold, in which the pose only jitters as it does with this sensor."""
-    at, held = cycle.duration * rng.uniform(*HOLD_AT), min(rng.uniform(*HOLD), MAX_SECONDS - cycle.duration)
-    replay = _replayed(cycle, [0, at, at, cycle.duration], [0, at, at + held, cycle.duration + held])
+    at, hold = cycle.duration * rng.uniform(*HOLD_AT), min(rng.uniform(*HOLD), MAX_SECONDS - cycle.duration)
+    replay = _replayed(cycle, [0, at, at, cycle.duration], [0, at, at + hold, cycle.duration + hold])
     bends = np.abs(np.diff(cycle.positions, 2, axis=0))
     bends[:, np.isnan(bends).all(axis=0)] = 0
     deviation = np.nanmedian(bends, axis=0) / (0.6745 * np.sqrt(6))  # of white noise with that median
-    still = (replay.times > at) & (replay.times < at + held)
+    still = (replay.times > at) & (replay.times < at + hold)
     replay.positions[still] += deviation * rng.standard_normal(replay.positions[still].shape)
     return replay
+
+# %% ../../nbs/evaluation/10_conditions.ipynb #62991382
+_SHORTEST_EDITED, _FARTHEST_SWAP, _SEAM = 2.0, 3, 0.3
+
+
+def rearranged(cycle: Recording, order: Sequence[int]) -> Recording:
+    """The cycle with its steps in this `order`, given by the numbers of their milestones."""
+    marks = np.searchsorted(cycle.times, [time for _, time in cycle.milestones]).clip(max=len(cycle) - 1)
+    edges, gaps = [*marks, len(cycle)], np.diff(cycle.times, append=2 * cycle.times[-1] - cycle.times[-2])
+    frames = np.concatenate([np.arange(edges[0]), *(np.arange(edges[n], edges[n + 1]) for n in order)])
+    times, positions = np.r_[0, gaps[frames].cumsum()[:-1]], cycle.positions[frames]
+    for seam in np.flatnonzero(np.diff(frames) != 1) + 1:
+        jump = np.nan_to_num(positions[seam] - positions[seam - 1])
+        positions[seam:] -= np.exp((times[seam - 1] - times[seam:]) / _SEAM)[:, None, None] * jump
+    moved = dict(zip(frames.tolist(), times.tolist()))
+    events = zip(cycle.events, np.searchsorted(cycle.times, [time for _, time in cycle.events]).tolist())
+    return Recording(
+        positions,
+        times,
+        cycle.joints,
+        milestones=[(cycle.milestones[n][0], moved[edges[n]]) for n in order if edges[n] in moved],
+        signals={name: held(values)[frames] for name, values in cycle.signals.items()},
+        events=[(name, moved[frame]) for (name, _), frame in events if frame in moved],
+    )
+
+
+def once_only(cycles: Sequence[Recording]) -> set[str]:
+    """The steps that come just once in each of these cycles."""
+    counts = [Counter(name for name, _ in cycle.milestones) for cycle in cycles]
+    return {name for name in counts[0] if all(count[name] == 1 for count in counts)}
+
+
+def edited(cycle: Recording, taught: Sequence[Recording], how: str, rng: np.random.Generator) -> Recording | None:
+    """The cycle with a step to "skip", or two to "swap"; or None if it has too few."""
+    once, order = once_only([cycle, *taught]), list(range(len(cycle.milestones)))
+    runs = enumerate(pairwise(cycle.milestones))
+    able = [n for n, ((name, start), (_, stop)) in runs if n and name in once and stop - start >= _SHORTEST_EDITED]
+    choices = (
+        [(a, a) for a in able] if how == "skip" else [(a, b) for a in able for b in able if 0 < b - a <= _FARTHEST_SWAP]
+    )
+    if not choices:
+        return None
+    a, b = choices[rng.integers(len(choices))]
+    order[a], order[b] = b, a
+    if how == "swap":
+        return rearranged(cycle, order)
+    return rearranged(cycle, order[:a] + order[a + 1 :]).replace(skipped=[(cycle.milestones[a][0], 0.0)])
 
 # %% ../../nbs/evaluation/10_conditions.ipynb #bf244eed
 EARLIEST = 5.0  # seconds into a cycle from which a milestone is scored

@@ -21,7 +21,7 @@ from .learner import Outcome
 from .log import Log, policy_settings
 from .sequence import HandoverSequence
 from .snapshot import CellState
-from ..modeling.library.library import Lesson
+from ..modeling.library.edits import Lesson
 from ..motion.arrays import Floats
 from ..robot import Path
 from ..sensors import Clock, Frame

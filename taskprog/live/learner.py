@@ -18,7 +18,8 @@ from .idle import work_ends
 from ..modeling.cycles import find_cycles
 from ..modeling.discovery import discover
 from ..modeling.example import Example, make_example
-from ..modeling.library.library import Lesson, TaskLibrary
+from ..modeling.library.edits import Lesson
+from ..modeling.library.library import TaskLibrary
 from ..modeling.novelty import THRESHOLD, cost
 from ..motion.recording import Recording
 from ..sensors import Frame, Source

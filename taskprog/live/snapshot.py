@@ -13,7 +13,7 @@ from enum import StrEnum
 from .handover import Handover
 from .offer import Offer
 from .ticker import LoopTiming
-from ..modeling.library.library import Lesson
+from ..modeling.library.edits import Lesson
 from ..motion.arrays import Floats
 from ..sensors import SourceState
 from ..tracking.estimate import Estimate

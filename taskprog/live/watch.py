@@ -18,7 +18,8 @@ from ..errors import TaskprogError
 from .forecaster import Forecaster
 from .learner import Outcome
 from .tally import CountedCycle, Tally
-from ..modeling.library.library import Lesson, TaskLibrary
+from ..modeling.library.edits import Lesson
+from ..modeling.library.library import TaskLibrary
 from ..sensors import Clock, Frame, Source
 from ..tracking.estimate import Estimate
 

@@ -6,8 +6,9 @@
 __all__ = ['MAX_EXAMPLES', 'SPARE_EXAMPLES', 'Settings', 'Task']
 
 # %% ../../nbs/modeling/33_task.ipynb #31256b2a
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +18,9 @@ from ..motion.arrays import Floats
 
 if TYPE_CHECKING:
     from taskprog.modeling.paper.model import StateModel
-    from taskprog.modeling.template import Template
+    from taskprog.modeling.steps.graph import Graph
+    from taskprog.modeling.steps.states import StepModel
+    from taskprog.modeling.steps.timetable import Timetable
 
 # %% ../../nbs/modeling/33_task.ipynb #a0200bbc
 MAX_EXAMPLES = 8  # kept for a task
@@ -58,33 +61,54 @@ class Task:
 
     @property
     def milestones(self) -> dict[str, float]:
-        """The usual seconds from the start to each milestone, in order."""
-        marks: dict[str, list[float]] = {}
-        for example in self.examples:
-            for name, seconds in example.milestones.items():
-                usual = self._template.usual_time(example, seconds) if len(self.examples) > 1 else seconds
-                marks.setdefault(name, []).append(usual)
-        return dict(sorted(((name, float(np.median(at))) for name, at in marks.items()), key=lambda mark: mark[1]))
+        """The usual seconds from the start to each milestone, in the commonest order."""
+        marked = [example for example in self.examples if example.milestones]
+        if len(self.examples) == 1 or not marked:
+            return dict(sorted(self.examples[0].milestones.items(), key=lambda mark: mark[1]))
+        steps = self.graph.steps
+        # An example in another order has its steps at other times, so it speaks only of those that it alone has.
+        usual = [
+            e for e in marked if all(a <= b for a, b in pairwise(e.milestones[s] for s in steps if s in e.milestones))
+        ]
+        marks = {}
+        for name in filter(None, steps):
+            holders = [e for e in usual if name in e.milestones] or [e for e in marked if name in e.milestones]
+            marks[name] = float(np.median([self.timetable.usual_time(e, e.milestones[name]) for e in holders]))
+        return dict(sorted(marks.items(), key=lambda mark: mark[1]))
+
+    @cached_property
+    def graph(self) -> "Graph":
+        """The steps: their `times`, the `orders` in which they came, and the `edges` between them."""
+        from taskprog.modeling.steps.graph import graph_of
+
+        return graph_of(self.followed)
+
+    @cached_property
+    def followed(self) -> tuple[Example, ...]:
+        """The examples that `bayes` follows, the most typical first, each with all the milestones that are seen in it."""
+        from taskprog.modeling.steps.decoding import with_carried_marks
+
+        odd = [example for example in self.examples if example.milestones and example not in self._typical]
+        return tuple(with_carried_marks([*self._typical, *odd]))
 
     @property
     def steps(self) -> tuple[float, ...]:
         """Suggestions for milestones: the usual seconds at which a step seems to begin."""
-        from taskprog.modeling.suggestions import suggest_steps
+        from taskprog.modeling.steps.timetable import suggest_steps
 
-        return tuple(suggest_steps(self._template).tolist())
+        return tuple(suggest_steps(self.timetable).tolist())
 
     @property
     def trust(self) -> dict[str, float]:
-        """Each joint's share of what `bayes` goes by: how much it moves, less how much it jitters."""
-        shares = np.mean([track.share for track in self._template.tracks], axis=0)
-        return dict(zip(self._settings.joints, shares.tolist()))
+        """Each joint's and signal's share of what `bayes` goes by: how much it moves, less how much it jitters."""
+        parts = [*((joint, 3) for joint in self._settings.joints), *self._leading.layout.signals]
+        shares = np.split(self._leading.shares, np.cumsum([width for _, width in parts], dtype=int))
+        return {name: float(share.sum()) for (name, _), share in zip(parts, shares)}
 
     @property
     def timing_spread(self) -> tuple[Floats, Floats]:
         """Usual seconds, and by what share the examples' pace varies at each. It is zero with one example."""
-        from taskprog.modeling.suggestions import timing_spread
-
-        return self._template.usual.copy(), timing_spread(self._template)
+        return self.timetable.usual.copy(), self.timetable.spread
 
     @cached_property
     def states(self) -> "StateModel":
@@ -95,8 +119,30 @@ class Task:
         return fit_states(self.examples, s.joints, midpoint=s.midpoint, neighbours=s.neighbours, clusters=s.clusters)
 
     @cached_property
-    def _template(self) -> "Template":
-        """The tracks that `bayes` follows, and the examples' common timetable."""
-        from taskprog.modeling.template import fit_template
+    def timetable(self) -> "Timetable":
+        """The examples' common clock, on which `milestones` are given."""
+        from taskprog.modeling.steps.timetable import timetable_of
 
-        return fit_template(self.examples)
+        others = (example for example in self.examples if example is not self._typical[0])
+        return timetable_of(self._leading, [self._typical[0], *others], self.duration)
+
+    @cached_property
+    def _typical(self) -> list[Example]:
+        from taskprog.modeling.novelty import typical
+
+        return typical(self.examples)
+
+    @cached_property
+    def _leading(self) -> "StepModel":
+        """The model of the typical examples, without their marks."""
+        from taskprog.modeling.steps.constants import scale_of
+        from taskprog.modeling.steps.smoothing import layout_of
+        from taskprog.modeling.steps.states import fit_model
+
+        examples = [replace(example, milestones={}) for example in self._typical]
+        return fit_model(examples, layout_of(examples), scale_of([self.duration]))
+
+    @cached_property
+    def _fitted(self) -> dict[object, "StepModel"]:
+        """The latest models that trackers have asked for, by what they depend on."""
+        return {}

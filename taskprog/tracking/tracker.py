@@ -7,26 +7,24 @@ __all__ = ['Tracker']
 
 # %% ../../nbs/tracking/37_tracker.ipynb #f66e5fb1
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
-from typing import Protocol
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
-from ..modeling.example import are_joints, mask_lost, match_joints, pick_joints
+from ..modeling.example import LARGEST, are_joints, mask_lost, match_joints, pick_joints
 from ..modeling.library.contents import Contents
+from ..modeling.library.jobs import jobs_of
 from ..modeling.library.library import TaskLibrary, contents_of
-from ..modeling.novelty import mirrorable
-from ..modeling.task import Task
-from ..modeling.template import Template, fit_template
 from ..modeling.viewpoint import twins_of
-from ..motion.arrays import Floats, Ints
+from ..motion.arrays import Bools, Floats, Ints
+from ..motion.milestones import nearest_frames
+from ..motion.recording import Recording
 from .bayes import Bayes
 from .clock import Stopwatch
-from .continuous import Continuous
 from .estimate import Estimate
 from .paper.ensemble import Ensemble, Trace
 
@@ -35,42 +33,69 @@ _METHODS = ("bayes", "rpknn", "knn", "clock")
 _FINISHED = 0.96  # the progress at which a continuous tracker with another method than `bayes` begins again
 
 
-class _Engine(Protocol):
-    def reset(self) -> None: ...
-
-    def update(self, pose: Floats, elapsed: float) -> Estimate: ...
-
-
-@lru_cache(maxsize=128)
-def _without(task: Task, absent: tuple[bool, ...]) -> Template:
-    """The task as a sensor that lacks these joints would have taught it."""
-    examples = [replace(e, positions=np.where(np.c_[list(absent)], np.nan, e.positions)) for e in task.examples]
-    return fit_template(examples) if all(example.seen.sum() > 1 for example in examples) else task._template
-
-
-def _engine(
-    contents: Contents, method: str, milestones: Sequence[str], absent: tuple[bool, ...], continuous: bool
-) -> _Engine | None:
-    tasks = contents.tasks
-    if not tasks:
-        return None
-    if method == "clock":
-        return Stopwatch(float(np.mean([example.duration for task in tasks for example in task.examples])))
-    if method == "bayes":
-        templates = {task.name: _without(task, absent) if any(absent) else task._template for task in tasks}
-        twins = twins_of(contents.settings.joints)
-        mirrored = mirrorable({name: template.followed[0] for name, template in templates.items()}, twins)
-        return (Continuous if continuous else Bayes)(templates, milestones, contents.recent, mirrored, twins)
-    latest = contents.recent[-1] if contents.recent else tasks[-1].name
-    return Ensemble({task.name: task.states for task in tasks}, latest=latest, rayleigh=method == "rpknn")
-
-
 def _until(shares: Mapping[str, Mapping[str, float]], estimate: Estimate, name: str, q: float) -> float:
     """The time to a milestone, as its part of the remaining time. `shares` gives its progress in each task."""
     share = shares[name][max(shares[name], key=lambda task: estimate.probabilities.get(task, 0.0))]
     if estimate.progress >= share:
         return 0.0
     return (share - estimate.progress) / (1 - estimate.progress) * estimate.remaining_quantile(q)
+
+
+class _ByProgress:
+    """An engine that knows only progress. Its steps are read off the timetable, and none is ever said to be done."""
+
+    def __init__(self, contents: Contents, method: str, continuous: bool) -> None:
+        self._tasks, self._method, self._continuous = contents.by_name, method, continuous
+        self._latest = contents.recent[-1] if contents.recent else contents.tasks[-1].name
+        if method != "clock" and not contents.settings.joints:
+            raise TaskprogError(f"The method {method!r} needs a skeleton, and this library has none. Use 'bayes'.")
+        self._shares: dict[str, dict[str, float]] = {}
+        for task in contents.tasks:
+            for name, seconds in task.milestones.items():
+                self._shares.setdefault(name, {})[task.name] = seconds / task.duration
+        self.engine = self._any = self._made(list(self._tasks))
+
+    def _made(self, names: Sequence[str]) -> Stopwatch | Ensemble:
+        if self._method == "clock":
+            return Stopwatch(float(np.mean([e.duration for name in names for e in self._tasks[name].examples])))
+        latest = self._latest if self._latest in names else names[0]
+        return Ensemble(
+            {name: self._tasks[name].states for name in names}, latest=latest, rayleigh=self._method == "rpknn"
+        )
+
+    def reset(self, task: str | None = None, *, at_start: bool = False) -> None:
+        self.engine, self._start, self._cycles = self._any if task is None else self._made([task]), 0.0, 0
+        self.engine.reset()
+
+    def update(self, pose: Floats, elapsed: float, signals: object, events: object) -> Estimate:
+        self._start = elapsed if math.isnan(self._start) else self._start
+        estimate = replace(self.engine.update(pose, elapsed - self._start), cycle=self._cycles)
+        if self._continuous and estimate.progress >= _FINISHED:
+            self.engine, self._start, self._cycles = self._any, math.nan, self._cycles + 1
+            self.engine.reset()
+        if not self._shares:
+            return estimate
+        task = estimate.task or (self._latest if self._method == "clock" else "")
+        begun = {
+            name: shares[task] for name, shares in self._shares.items() if shares.get(task, 2) <= estimate.progress
+        }
+        step, until = max(begun, key=begun.__getitem__, default=None), partial(_until, self._shares, estimate)
+        return replace(estimate, milestones=tuple(self._shares), _until=until, step=step)
+
+
+def _engine(contents: Contents, method: str, usable: Bools | None, continuous: bool) -> Bayes | _ByProgress | None:
+    if not contents.tasks:
+        return None
+    if method != "bayes":
+        return _ByProgress(contents, method, continuous)
+    twins = twins_of(contents.settings.joints)
+    return Bayes(jobs_of(contents.tasks, usable, twins), contents.recent, twins, continuous=continuous)
+
+
+def _rows(signals: Mapping[str, ArrayLike]) -> dict[str, Floats]:
+    """Each signal's sample as (1, channels), with NaN for what is no number."""
+    rows = {name: np.array(np.nan if row is None else row, dtype=float).reshape(1, -1) for name, row in signals.items()}
+    return {name: np.where(sound, row, np.nan) for name, row in rows.items() if (sound := np.abs(row) < LARGEST).any()}
 
 
 class Tracker:
@@ -97,7 +122,7 @@ class Tracker:
         if not are_joints(self._joints or ()):
             raise TaskprogError(f"joints is {joints!r:.80}; give a different joint name for each row of a pose.")
         self._contents: Contents | None = None
-        self._engine: _Engine | None = None
+        self._engine: Bayes | _ByProgress | None = None
         self._found: Ints | None = None
         self.reset()
 
@@ -109,36 +134,50 @@ class Tracker:
     @property
     def traces(self) -> Mapping[str, Trace] | None:
         """For `rpknn` and `knn`, each task's error, metric, probability and progress at the last frame."""
-        return self._engine.traces if isinstance(self._engine, Ensemble) else None
+        engine = self._engine.engine if isinstance(self._engine, _ByProgress) else None
+        return engine.traces if isinstance(engine, Ensemble) else None
 
-    def reset(self) -> None:
-        """Begin a cycle at the next frame, with what the library has learned by now.
+    def reset(self, task: str | None = None, *, at_start: bool = False) -> None:
+        """Begin a cycle at the next frame, with what the library has learned by now. `task` says which task comes.
 
-        A continuous tracker joins the work afresh, and counts from 0.
+        A continuous tracker counts from 0 again. It joins the work anywhere, unless it is given `task` or `at_start`.
         """
         contents = contents_of(self._library)
+        if task is not None:
+            contents.task(task)
         if contents is not self._contents:
             wanted = contents.settings.joints
-            self._found = match_joints(self._joints, wanted) if self._joints is not None and wanted else None
+            named = self._joints is not None and bool(wanted or contents.tasks)
+            self._found = match_joints(self._joints or (), wanted) if named else None
             self._rows = len(wanted if self._joints is None else self._joints)
-            self._shares: dict[str, dict[str, float]] = {}
-            for task in contents.tasks:
-                for name, seconds in task.milestones.items():
-                    self._shares.setdefault(name, {})[task.name] = seconds / task.duration
-            absent = () if self._found is None else tuple((self._found < 0).tolist())
-            self._engine = _engine(contents, self._method, tuple(self._shares), absent, self._continuous)
-            self._contents = contents
+            usable = None if self._found is None else self._found >= 0
+            self._engine, self._contents = _engine(contents, self._method, usable, self._continuous), contents
         if self._engine:
-            self._engine.reset()
+            self._engine.reset(task, at_start=at_start)
         self._start: float | None = None
-        self._time, self._cycles = -math.inf, 0
+        self._time = -math.inf
 
-    def update(self, pose: ArrayLike, time: float) -> Estimate:
-        """The estimate after one more frame: `pose` is (joints, 3) in metres, NaN where unseen, at `time` seconds."""
+    def update(
+        self,
+        pose: ArrayLike | None,
+        time: float,
+        signals: Mapping[str, ArrayLike] | None = None,
+        events: Iterable[str] = (),
+    ) -> Estimate:
+        """The estimate after one more frame: `pose` is (joints, 3) in metres, NaN where unseen, at `time` seconds.
+
+        `signals` has a number or a row for each signal that has a new sample, and `events` names what has just
+        happened. With those, `pose` may be None.
+        """
         try:
-            points, time = np.array(pose, dtype=float, order="C"), float(time)
-        except (TypeError, ValueError) as error:
-            raise TaskprogError(f"A frame is a (joints, 3) array of numbers and a time in seconds: {error}") from error
+            points = np.full((self._rows, 3), np.nan) if pose is None else np.array(pose, dtype=float, order="C")
+            time, rows = float(time), _rows(signals) if signals is not None else {}
+            names = [events] if isinstance(events, str) else [str.strip(name) for name in events or ()]
+        except (TypeError, ValueError, AttributeError) as error:
+            raise TaskprogError(
+                "A frame is a (joints, 3) array of numbers and a time in seconds, "
+                f"with a dict of signals and a list of events' names: {error}"
+            ) from error
         if points.ndim != 2 or points.shape != (self._rows or len(points), 3):
             raise TaskprogError(
                 f"The pose has shape {points.shape}, not ({self._rows or 'joints'}, 3). "
@@ -148,20 +187,28 @@ class Tracker:
             raise TaskprogError(f"The time is {time}; give a finite number of seconds.")
         if time < self._time:
             raise TaskprogError(f"Time runs backwards, from {self._time} to {time}. Call reset() before a new cycle.")
-        self._time = time
-        if self._start is None:
-            self._start = time
         if self._found is not None:
             points = pick_joints(points, self._found)
         mask_lost(points)
+        start = time if self._start is None else self._start
         if self._engine is None:
-            return Estimate(0.0, 0.0, None, {}, 1.0, bool(np.isfinite(points).any()), between=self._continuous)
-        estimate = self._engine.update(points, time - self._start)
-        if self._continuous and self._method != "bayes":
-            estimate = replace(estimate, cycle=self._cycles)
-            if estimate.progress >= _FINISHED:
-                self._engine.reset()
-                self._start, self._cycles = None, self._cycles + 1
-        if self._shares and not estimate.milestones:
-            return replace(estimate, milestones=tuple(self._shares), _until=partial(_until, self._shares, estimate))
+            estimate = Estimate(
+                0.0, 0.0, None, {}, 1.0, bool(np.isfinite(points).any() or rows), between=self._continuous
+            )
+        else:
+            estimate = self._engine.update(points[: self._rows], time - start, rows, names)
+        self._start, self._time = start, time
         return estimate
+
+    def follow(self, recording: Recording) -> Iterator[Estimate]:
+        """The estimate after each frame of a recording, with its signals and events. It does not `reset` first."""
+        events: dict[int, list[str]] = {}
+        for (name, _), frame in zip(
+            recording.events, nearest_frames(recording.times, [t for _, t in recording.events])
+        ):
+            events.setdefault(int(frame), []).append(name)
+        for frame, time in enumerate(recording.times.tolist()):
+            signals = {name: values[frame] for name, values in recording.signals.items()}
+            yield self.update(
+                recording.positions[frame] if recording.joints else None, time, signals, events.get(frame, ())
+            )

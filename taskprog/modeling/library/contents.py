@@ -16,8 +16,10 @@ from typing import NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from ...errors import TaskprogError
-from ..example import Origin, are_joints
+from ..example import Example, Origin, are_joints, make_example
+from ..steps.smoothing import layout_of
 from ..task import Settings, Task
+from ...motion.recording import Recording
 from ...motion.schema import MAX_NAME, Name
 
 # %% ../../../nbs/modeling/library/00_contents.ipynb #29d4f581
@@ -61,6 +63,15 @@ class Contents:
         listed = {(lesson.key, lesson.origin) for lesson in self.lessons}
         examples = (Taught(task.name, e.key, e.origin) for task in self.tasks for e in task.examples)
         return *(example for example in examples if example[1:] not in listed), *self.lessons
+
+    def example(self, cycle: Recording) -> Example:
+        """A cycle on the library's joints, or an error that says why the library cannot take it."""
+        example = make_example(cycle, self.settings.joints if self.settings.joints or self.tasks else None)
+        if self.method == "rpknn" and not example.moves:
+            raise TaskprogError("The paper's method needs a skeleton that moves. For signals, use method='bayes'.")
+        if self.tasks:
+            layout_of(e for task in self.tasks for e in task.examples).frames(example.positions, example.signals)
+        return example
 
     def task(self, name: str) -> Task:
         """The task of this name, or an error that lists the tasks."""

@@ -95,33 +95,16 @@ def kept(examples: Sequence[Example]) -> tuple[Example, ...]:
     return tuple(_thinned(rest, True, max(MAX_EXAMPLES - taught, SPARE_EXAMPLES)))
 
 # %% ../../../nbs/modeling/library/01_milestones.ipynb #a3b62187
-_TRIALS = 200  # marks tried on each example in a round
-
-
 def _with_marks(task: Task, marks: Iterable[Mapping[str, float]]) -> Task:
     examples = (e if e.milestones == own else replace(e, milestones=own) for e, own in zip(task.examples, marks))
     return replace(task, examples=tuple(examples))
 
 
-def _moments(task: Task, usual: float) -> list[float]:
-    """For each example, its own seconds at the moment that the task reads as `usual`."""
-    ranges, moments = [(0.0, example.duration) for example in task.examples], list[float]()
-    for _ in range(2):
-        grids = [np.linspace(*ends, _TRIALS) for ends in ranges]
-        trials = [{f"{e} {i}": float(at) for i, at in enumerate(grid)} for e, grid in enumerate(grids)]
-        read = _with_marks(task, trials).milestones
-        readings = [np.array([read[name] for name in own]) for own in trials]
-        above = [int(np.clip(np.searchsorted(reading, usual), 1, _TRIALS - 1)) for reading in readings]
-        ranges = [(grid[i - 1], grid[i]) for grid, i in zip(grids, above)]
-        moments = [float(np.interp(usual, reading, grid)) for reading, grid in zip(readings, grids)]
-    return moments
-
-
 def with_milestone(task: Task, name: str, seconds: float) -> Task:
     """The task with this milestone at these usual `seconds`, marked on every example."""
     name = checked_name(name, "milestone")
-    moments = _moments(task, _checked_seconds(name, seconds, task.duration, "task"))
-    return _with_marks(task, ({**e.milestones, name: moment} for e, moment in zip(task.examples, moments)))
+    usual = _checked_seconds(name, seconds, task.duration, "task")
+    return _with_marks(task, ({**e.milestones, name: task.timetable.own_time(e, usual)} for e in task.examples))
 
 
 def without_milestone(task: Task, name: str) -> Task:

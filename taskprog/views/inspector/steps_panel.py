@@ -27,8 +27,8 @@ from ..style import GREY, PERSON, task_colours
 # %% ../../../nbs/views/inspector/00_steps_panel.ipynb #fc01a329
 def stand_in(task: Task) -> tuple[Example, Floats]:
     "The example of the most usual length, and the usual seconds of each of its frames."
-    example, template = min(task.examples, key=lambda each: abs(each.duration - task.duration)), task._template
-    return example, np.interp(example.times, template.own[example], template.usual)
+    example = min(task.examples, key=lambda each: abs(each.duration - task.duration))
+    return example, np.interp(example.times, task.timetable.own[example], task.timetable.usual)
 
 # %% ../../../nbs/views/inspector/00_steps_panel.ipynb #7571ef5b
 _DOT = 26  # pixels of radius for a joint that had all the trust

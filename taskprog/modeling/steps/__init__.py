@@ -1,0 +1,1 @@
+"""The default model of a task: a graph of steps, and a state for every tick of every example."""
