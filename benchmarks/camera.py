@@ -13,9 +13,9 @@ import time
 from itertools import islice
 from pathlib import Path
 
-from taskprog.motion.video.feeds import open_feed
-from taskprog.motion.video.finder import Finder
-from taskprog.motion.video.pictures import preview
+from taskprog.devices.camera.feeds import open_feed
+from taskprog.devices.camera.finder import Finder
+from taskprog.devices.camera.pictures import preview
 
 
 def seconds(video, frames, look):

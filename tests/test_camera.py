@@ -5,7 +5,9 @@ import http.server
 import importlib.util
 import io
 import json
+import shutil
 import struct
+import subprocess
 import sys
 import threading
 import time
@@ -16,11 +18,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from devices import need
+from filming import bench, film
 
 import taskprog as tp
-from taskprog.motion.video import model
-from taskprog.motion.video.bodies import Body
-from taskprog.motion.video.following import Follower
+from taskprog.devices.camera import model
+from taskprog.devices.camera.bodies import Body
+from taskprog.devices.camera.following import Follower
+from taskprog.devices.camera.hands import Hand, Sides
 from taskprog.sensors import Camera
 
 FILES = Path(sys.prefix, "camera")
@@ -32,23 +36,19 @@ def own_cache(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def pictures(monkeypatch):
+def models(monkeypatch):
+    need((FILES / "hands.task").exists() and importlib.util.find_spec("mediapipe"), "MediaPipe and its test models")
+    monkeypatch.setenv("TASKPROG_POSE_MODEL", str(FILES / "pose.task"))
+    monkeypatch.setenv("TASKPROG_HAND_MODEL", str(FILES / "hands.task"))
+
+
+@pytest.fixture
+def pictures(models):
     """The clip's first 60 pictures, cut down to a man who does star jumps."""
-    need((FILES / "pose.task").exists() and importlib.util.find_spec("mediapipe"), "MediaPipe and its test model")
     import cv2
 
-    monkeypatch.setenv("TASKPROG_POSE_MODEL", str(FILES / "pose.task"))
     clip = cv2.VideoCapture(str(FILES / "people.mp4"))
     return [clip.read()[1][:520, 320:960].copy() for _ in range(60)]
-
-
-def film(path, pictures, rate=30):
-    import cv2
-
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), rate, pictures[0].shape[1::-1])
-    list(map(writer.write, pictures))
-    writer.release()
-    return path
 
 
 def height(recording):
@@ -67,21 +67,49 @@ def server(tmp_path):
 
 def test_the_model_is_fetched_once_and_kept_only_if_its_checksum_is_right(monkeypatch, tmp_path, server):
     monkeypatch.delenv("TASKPROG_POSE_MODEL", raising=False)
-    monkeypatch.setattr(model, "_URL", f"{server}/pose.task")
-    monkeypatch.setattr(model, "_SHA256", hashlib.sha256(b"the model").hexdigest())
+    monkeypatch.setitem(
+        model._MODELS, "body", ("pose", f"{server}/pose.task", hashlib.sha256(b"the model").hexdigest())
+    )
+    with pytest.raises(tp.TaskprogError, match="Cannot fetch"):
+        model.model_file("body")
     (tmp_path / "pose.task").write_text("<html>Sign in</html>")
     with pytest.raises(tp.TaskprogError, match="not kept"):
-        model.model_file()
+        model.model_file("body")
+    assert not list((tmp_path / "cache").iterdir())
     (tmp_path / "pose.task").write_text("the model")
-    assert model.model_file().read_text() == "the model"
+    assert model.model_file("body").read_text() == "the model"
     (tmp_path / "pose.task").unlink()
-    assert model.model_file().read_text() == "the model"
+    assert model.model_file("body").read_text() == "the model"
 
 
-def test_the_usage_reports_are_announced_once(caplog):
-    model.give_notice()
-    model.give_notice()
-    assert caplog.text.count("sends Google figures") == 1
+def test_a_release_of_mediapipe_that_reports_to_google_is_refused_before_it_is_loaded(monkeypatch):
+    monkeypatch.setattr(model, "find_spec", bool)
+    monkeypatch.setattr(model.metadata, "version", lambda name: "1.5.0")
+    with pytest.raises(tp.TaskprogError, match=r"1\.5\.0 is not used.*mediapipe==0\.10\.32"):
+        Camera(0).open()
+    model.check_extra("picture")
+
+
+@pytest.mark.isolated
+def test_finding_poses_opens_no_socket(pictures, tmp_path):
+    need(shutil.which("strace"), "strace")
+    clip, calls = film(tmp_path / "clip.mp4", pictures[:5]), tmp_path / "calls"
+    hands = film(tmp_path / "hands.mp4", [bench((180, 350), (460, 330))] * 5)
+    program = f"""
+import socket, taskprog as tp
+from taskprog.sensors import Camera
+tp.read_recording({str(clip)!r})
+tp.read_recording({str(hands)!r}, see="hands")
+with Camera({str(clip)!r}, see="picture") as camera:
+    list(camera.frames(60))
+socket.socket(socket.AF_UNIX)  # one that the trace must show
+"""
+    trace = ["strace", "-f", "-qq", "--seccomp-bpf", "-e", "trace=socket", "-e", "signal=none", "-o", calls]
+    subprocess.run([*trace, sys.executable, "-c", program], check=True)
+    (call,) = calls.read_text().splitlines()
+    assert "AF_UNIX" in call
+    libraries = list(Path(importlib.util.find_spec("mediapipe").origin).parent.rglob("*.so"))
+    assert libraries and not any(b"play.googleapis.com" in library.read_bytes() for library in libraries)
 
 
 def standing(x, size=150.0):
@@ -103,6 +131,10 @@ def test_a_passer_by_is_not_taken_for_the_worker():
         (["nowhere.mp4"], {}, "no camera or video"),
         ([0], {"latency": 30}, "from 0 to 1"),
         ([0], {"save_video": "a.gif"}, ".mp4"),
+        ([0], {"see": "feet"}, "body, hands, picture"),
+        ([0], {"region": (100, 100, 400, 300)}, "shares of the picture"),
+        ([0], {"region": "0.5,0,0.2,1"}, "shares of the picture"),
+        ([0], {"region": 1}, "shares of the picture"),
     ],
 )
 def test_a_mistake_is_named_before_anything_starts(arguments, options, words):
@@ -155,11 +187,11 @@ def test_joints_out_of_the_picture_are_unseen_and_bad_videos_are_named(pictures,
 @pytest.mark.isolated
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_camera_drops_pictures_rather_than_lagging(pictures, tmp_path, server, stream):
-    file = film(tmp_path / "quick.mkv", pictures * 3, rate=120)
+    file = film(tmp_path / "quick.mkv", pictures * 8, rate=120)
     with Camera(f"{server}/quick.mkv" if stream else file, latency=0.1, save_video=tmp_path / "kept.mp4") as camera:
         frames = list(camera.frames(60))
-    assert camera.finished and not camera.live and 1 < len(frames) < 150 and any(frame.seen for frame in frames)
-    assert frames[-1].time - frames[0].time == pytest.approx(1.5, abs=0.5) and camera.delay > 0.1
+    assert camera.finished and not camera.live and 2 < len(frames) < 450 and any(frame.seen for frame in frames)
+    assert frames[-1].time - frames[0].time == pytest.approx(4, abs=0.5) and camera.delay > 0.1
     assert (tmp_path / "kept.mp4").stat().st_size
 
 
@@ -223,3 +255,52 @@ def test_a_realsenses_depth_places_the_person_in_the_room(pictures, tmp_path):
     recording = tp.read_recording(tmp_path / "room.db3")
     assert np.nanmedian(recording.positions[:, recording.joints.index("HipLeft"), 2]) == pytest.approx(3.07, abs=0.2)
     assert Camera(tmp_path / "room.db3").located and height(recording) > 0.5
+
+
+def test_a_ros_bag_is_not_taken_for_a_cameras(tmp_path):
+    (tmp_path / "cell.bag").write_bytes(b"#ROSBAG V2.0\n topic=/joint_states")
+    with pytest.raises(tp.TaskprogError, match="If it is a ROS bag"):
+        tp.read_recording(tmp_path / "cell.bag")
+
+
+@pytest.mark.isolated
+def test_hands_are_found_with_no_body_and_keep_their_sides_when_one_leaves(models, command):
+    lefts = [(200 - 40 * min(step, 24 - step), 360) for step in range(25)]  # out of the picture, and back
+    film("bench.mp4", [bench(left, (400 + 4 * step, 340)) for step, left in enumerate(lefts)], rate=10)
+    assert command("convert", "bench.mp4", "--see", "hands", "-o", "bench.npz")[0] == 0
+    recording = tp.read_recording("bench.npz")
+    joint = dict(zip(recording.joints, recording.positions.swapaxes(0, 1)))
+    left, right = (recording.signals[f"{side} in picture"] for side in ("left", "right"))
+    assert np.isnan(left[8:17]).all() and np.isnan(joint["WristLeft"][8:17]).all()
+    assert left[[0, -1], 0] == pytest.approx(200 / 640, abs=0.03)
+    assert right[:, 0] == pytest.approx((400 + 4 * np.arange(25)) / 640, abs=0.03)
+    assert (joint["MiddleTipRight"] - joint["WristRight"])[:, 1] == pytest.approx(0.18, abs=0.04)
+    assert (joint["WristLeft"] - joint["WristRight"])[0, 0] == pytest.approx(0.22, abs=0.05)
+    assert joint["ThumbTipRight"][0, 0] > joint["PinkyTipRight"][0, 0]
+    with pytest.raises(tp.TaskprogError, match="No hand was found"):
+        tp.read_recording("bench.mp4", see="hands", region=(0, 0, 1, 0.2))
+
+
+@pytest.mark.isolated
+def test_a_real_left_hand_is_left_and_its_mirror_image_right(models, tmp_path):
+    import cv2
+
+    clip = cv2.VideoCapture(str(FILES / "people.mp4"))
+    hand = [clip.read()[1][665:785, 135:255].copy() for _ in range(171)][-1]
+    hand = cv2.resize(hand, (480, 480), interpolation=cv2.INTER_CUBIC)
+    sides = film(tmp_path / "hand.mp4", [hand, 0 * hand, hand[:, ::-1].copy()], rate=1)
+    recording = tp.read_recording(sides, see="hands")
+    wrists = recording.positions[:, [recording.joints.index(f"Wrist{side}") for side in ("Left", "Right")], 0]
+    assert np.isfinite(wrists).tolist() == [[True, False], [False, False], [False, True]]
+
+
+def test_a_hand_keeps_its_side_through_wrong_votes_and_a_wrong_start_is_corrected():
+    def hand(x, votes, time):
+        return Hand(np.random.default_rng(0).normal(0, 30, (21, 3)) + np.array([x, 0, 0]), votes, time)
+
+    sides = Sides()
+    for time in np.arange(0, 1, 0.1):  # both look like left hands, and at first the wrong one more so
+        one, other = hand(100, 0.9 if time else 0.1, time), hand(500, 0.3, time)
+        assert sides.sort([other, one], time) == [one, other] or not time
+    for time in (1.0, 1.1, 1.2):
+        assert sides.sort([alone := hand(500, 0.3, time)], time) == [None, alone]

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from taskprog import TaskprogError
-from taskprog.sensors import PushSource, SimulatedClock
+from taskprog import Recording, TaskprogError
+from taskprog.sensors import Frame, PushSource, Replay, SimulatedClock
 from taskprog.sensors.presence import Lack, Presence, require_guard
+from taskprog.sensors.source import to_recording
 
 
 def test_added_events_come_once_and_added_signals_stay():
@@ -89,3 +90,19 @@ def test_only_joints_or_the_sensors_own_presence_signal_can_guard_a_real_arm():
         require_guard(PushSource(signals=["wrist", "mat"]))
     with pytest.raises(TaskprogError, match="measures 'mat' itself"):
         guarded.add({"mat": 1})
+
+
+def test_a_replay_gives_back_its_signals_and_each_event_once_and_never_early():
+    wrist = np.array([[1, 2], [np.nan, np.nan], [5, 6], [7, 8]])
+    recording = Recording(None, [0, 1, 2, 3], signals={"wrist": wrist}, events=[("scan", 1.2), ("ok", 3)])
+    again = to_recording(list(Replay(recording).open(SimulatedClock()).frames()), ())
+    assert again.events == (("scan", 2), ("ok", 3)) and np.array_equal(again.signals["wrist"], wrist, equal_nan=True)
+    waiting = Replay(recording.replace(spans=[(0, 4)]), wait=True).open(SimulatedClock())
+    waiting.hand_over()
+    assert [name for frame in waiting.frames(9) for name in frame.events] == ["scan", "ok"]
+
+
+def test_a_signal_that_comes_late_or_with_a_wrong_length_loses_no_recording():
+    rows = [{}, {"a": np.ones(1)}, {"a": np.ones(2)}, {"a": np.ones(2)}]
+    recording = to_recording([Frame(time, np.zeros((0, 3)), row) for time, row in enumerate(rows)], ())
+    assert np.isfinite(recording.signals["a"]).sum(axis=1).tolist() == [0, 0, 2, 2]

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .common import AsJson, PoseModel, with_options
+from .common import VIDEO_OPTIONS, AsJson, with_options
 from ..errors import TaskprogError
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _OPTIONS = {
     "body": Annotated[str | None, typer.Option(metavar="ID", help="Which body to read, if the file holds several.")],
     "marks": Annotated[Path | None, typer.Option(metavar="FILE", help="A list of the cycles and milestones, by time.")],
     "marks_column": Annotated[str | None, typer.Option(metavar="NAME", help="The column that marks the cycles.")],
-    "pose_model": PoseModel,
+    **VIDEO_OPTIONS,
 }
 
 

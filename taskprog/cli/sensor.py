@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import PoseModel, RosPython, with_options
+from .common import VIDEO_OPTIONS, RosPython, with_options
 from ..errors import TaskprogError
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _OPTIONS = {
     "skeleton_joints": Annotated[
         str | None, typer.Option(metavar="A,B,...", help="Its joints; by default a Kinect's.")
     ],
-    "pose_model": PoseModel,
+    **VIDEO_OPTIONS,
     "ros_python": RosPython,
 }
 
@@ -44,6 +44,8 @@ class Sensor:
     camera: str | None = None
     latency: float | None = None
     save_video: Path | None = None
+    see: str | None = None
+    region: str | None = None
     pose_model: Path | None = None
     skeleton: str | None = None
     skeleton_joints: str | None = None
@@ -76,6 +78,8 @@ class Sensor:
         from taskprog.motion.joints import KINECT_JOINTS
         from taskprog.sensors import Camera, Kinect, RosSource
 
+        if self.camera is None and (self.see or self.region):
+            raise TaskprogError("--see and --region are for a camera. Name one, as in --camera 0.")
         if self.skeleton is not None:
             joints = (
                 [name.strip() for name in self.skeleton_joints.split(",")] if self.skeleton_joints else KINECT_JOINTS
@@ -83,7 +87,14 @@ class Sensor:
             return RosSource(self.skeleton, joints, python=self.ros_python)
         if self.camera is None:
             return Kinect()
-        return Camera(self.camera, latency=self.latency or 0.0, pose_model=self.pose_model, save_video=self.save_video)
+        return Camera(
+            self.camera,
+            see=self.see or "body",
+            region=self.region,
+            latency=self.latency or 0.0,
+            pose_model=self.pose_model,
+            save_video=self.save_video,
+        )
 
 
 def uses_sensor(command: Callable[..., None]) -> Callable[..., None]:

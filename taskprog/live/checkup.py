@@ -12,7 +12,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from ..errors import TaskprogError
-from ..motion.video.model import check_extra
+from ..devices.camera.model import check_extra
 from ..robot import Arm, ArmModel, arm_model
 from ..robot.drives.kortex import KortexDrive
 from ..robot.drives.kortex_session import Login, checked_address, import_kortex

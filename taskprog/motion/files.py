@@ -7,10 +7,11 @@ __all__ = ['Reader', 'SUFFIXES', 'read_with_notes', 'read_recording']
 
 # %% ../../nbs/motion/30_files.ipynb #98eafb00
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
+from ..devices.camera.feeds import VIDEO_SUFFIXES
 from ..errors import TaskprogError
 from .archive import read_archive
 from .logfile import read_log_recording
@@ -31,8 +32,7 @@ from .tables.columns import is_header
 from .tables.general import general_table, read_table
 from .tables.marks import with_marks
 from .tables.workbooks import as_csv
-from .video.feeds import VIDEO_SUFFIXES
-from .video.reader import read_video
+from .video import read_video
 
 # %% ../../nbs/motion/30_files.ipynb #a90ede8a
 _MAKERS = (trc_table, vicon_table, motive_table, qualisys_table, caliscope_table, mediapipe_table)
@@ -93,6 +93,8 @@ def read_recording(
     marks: Marks | None = None,
     marks_column: str | None = None,
     pose_model: str | os.PathLike[str] | None = None,
+    see: str = "body",
+    region: Sequence[float] | str | None = None,
 ) -> Recording:
     """Read a recording in seconds and metres, with y up.
 
@@ -109,6 +111,9 @@ def read_recording(
         marks: The cycles, in seconds: a file, (start, stop) pairs, or the times between cycles. A file may
             list milestones too, or only those.
         marks_column: The table's column that marks the cycles, if it is not called "cycle".
-        pose_model: For a video, MediaPipe's model file. By default it is TASKPROG_POSE_MODEL, or is fetched once.
+        pose_model: For a video, MediaPipe's model file. By default it is fetched once.
+        see: What to take from a video: the "body", the "hands", or the "picture" as a signal, which needs no model.
+        region: The part of a video to look at: left, top, right and bottom, as shares of the picture.
     """
-    return read_with_notes(path, Options(units, time_unit, rate, up, body, marks, marks_column, pose_model))[0]
+    options = Options(units, time_unit, rate, up, body, marks, marks_column, pose_model, see, region)
+    return read_with_notes(path, options)[0]

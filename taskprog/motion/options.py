@@ -9,7 +9,7 @@ __all__ = ['METRES', 'SECONDS', 'AXES', 'UNIT_WORDS', 'Marks', 'Options', 'Notes
 import logging
 import math
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import TypeAlias
@@ -68,6 +68,8 @@ class Options:
     marks: Marks | None = None
     marks_column: str | None = None
     pose_model: str | os.PathLike[str] | None = None
+    see: str | None = None
+    region: Sequence[float] | str | None = None
     scale: float | None = field(init=False)
 
     def __post_init__(self) -> None:

@@ -35,7 +35,12 @@ class Replay(Source):
             raise TaskprogError(
                 "The recording has no marked cycles to wait after. Mark them, or find them with find_cycles."
             )
-        super().__init__(recording.joints)
+        super().__init__(recording.joints, list(recording.signals))
+        self._events_at: dict[int, list[str]] = {}  # by the first frame that is not before them
+        for name, time in recording.events:
+            self._events_at.setdefault(min(int(recording.times.searchsorted(time)), len(recording) - 1), []).append(
+                name
+            )
         self.recording, self.wait, self.loop = recording, wait, loop
         self._spans: list[list[int]] = recording.spans.tolist() if wait else [[0, len(recording)]]
         self._period = float(np.median(np.diff(recording.times)))
@@ -92,6 +97,12 @@ class Replay(Source):
                 parts[name if seen[name] == 1 else f"{name} {seen[name]}"] = min(max(frame, start + 1), end - 1)
         return {name: frame for name, frame in parts.items() if name in self._awaited}
 
+    def _frame(self, index: int, time: float, *, again: bool = False) -> Frame:
+        """The recording's frame at `index`. Shown `again`, it has no events."""
+        signals = {name: values[index] for name, values in self.recording.signals.items()}
+        events = () if again else tuple(self._events_at.get(index, ()))
+        return Frame(time, self.recording.positions[index], signals, events)
+
     def _poll(self) -> list[Frame]:
         now, frames, times = self.clock(), [], self.recording.times
         while not self.finished:
@@ -102,6 +113,6 @@ class Replay(Source):
             if self._next == self._stop and not self.wait:
                 self._play(self._played + 1, due)
             else:
-                frames.append(Frame(due, self.recording.positions[index]))
+                frames.append(self._frame(index, due, again=index != self._next))
                 self._next += 1
         return frames

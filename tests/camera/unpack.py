@@ -1,4 +1,4 @@
-"""Takes a pose model and a clip out of the two wheels in a folder. It imports MediaPipe, so run it with no network."""
+"""Takes the models of a body and of a hand, and a clip, out of the two wheels in a folder."""
 
 import sys
 import zipfile
@@ -22,7 +22,9 @@ def packed(value, identifier):
 
 
 def with_metadata(network):
-    """The landmark network with what MediaPipe Tasks must be told: that its input runs from 0 to 255."""
+    """The network with what MediaPipe Tasks must be told: that its input runs from 0 to 255."""
+    if b"TFLITE_METADATA" in network:
+        return network
     model = tflite.ModelT.InitFromObj(tflite.Model.GetRootAsModel(network, 0))
     scaling = made(
         about.ProcessUnitT,
@@ -43,9 +45,13 @@ def with_metadata(network):
 folder = Path(sys.argv[1])
 with zipfile.ZipFile(next(folder.glob("sports2d-*.whl"))) as wheel:
     (folder / "people.mp4").write_bytes(wheel.read("Sports2D/Demo/demo.mp4"))
+bundles = {
+    "pose.task": {"pose_detector": "pose_detection", "pose_landmarks_detector": "pose_landmark_full"},
+    "hands.task": {"hand_detector": "palm_detection_full", "hand_landmarks_detector": "hand_landmark_full"},
+}
 with zipfile.ZipFile(next(folder.glob("mediapipe-*.whl"))) as wheel:
-    detector = wheel.read("mediapipe/modules/pose_detection/pose_detection.tflite")
-    landmarks = with_metadata(wheel.read("mediapipe/modules/pose_landmark/pose_landmark_full.tflite"))
-with zipfile.ZipFile(folder / "pose.task", "w") as bundle:
-    bundle.writestr("pose_detector.tflite", detector)
-    bundle.writestr("pose_landmarks_detector.tflite", landmarks)
+    paths = {Path(name).stem: name for name in wheel.namelist() if name.endswith(".tflite")}
+    for file, networks in bundles.items():
+        with zipfile.ZipFile(folder / file, "w") as bundle:
+            for name, stem in networks.items():
+                bundle.writestr(f"{name}.tflite", with_metadata(wheel.read(paths[stem])))
