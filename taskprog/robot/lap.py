@@ -56,6 +56,7 @@ class Lap:
         self._stretch: Leg | None = None  # it takes the place of the approach, once that is done
         self._caution: Caution | None = None
         self._stopped_withdrawing = False
+        self._lead = () if holding else route.lead_in  # the legs that still lie before the collect pose
         self._enter(min((1, 2), key=lambda leg: self._nearest(leg, 0.0, joints)[0]) if self.holding else 0)
 
     @property
@@ -66,6 +67,9 @@ class Lap:
             return Place(self._leg, Along(1 - travel.along.share), travel_time(travel.leg.fastest, travel.along, 0.0))
         if self._stretch:
             return Place(2, Along(1.0))
+        if self._lead:
+            legs = len(self.route.lead_in)
+            return Place(0, travel.along, self._gripper.remaining, (legs - len(self._lead), legs))
         if travel.braking:  # harder than the leg's own limits, from which no plan could start
             return Place(self._leg, Along(travel.along.share), travel.braking)
         return Place(self._leg, travel.along, self._gripper.remaining)
@@ -93,6 +97,9 @@ class Lap:
             self.holding = False
             if self.phase != "offering":
                 raise TaskprogError("The object slipped from the gripper. Find it, then enable the arm again.")
+        elif self._lead and travel.finished:
+            self._lead = self._lead[1:]
+            self._enter(0, 0.0 if self._lead else 1.0)
         elif self._withdrawing:
             self._withdraw(dt, putting_back or (isinstance(target, Withdrawal) and self._leg == 2), speed)
         elif putting_back:
@@ -101,6 +108,8 @@ class Lap:
             self._turn_round(dt, speed)
         elif self.phase == "offering" and reach is not None and target >= 1 and not self._stretch:
             self._begin_stretch(reach)
+        elif self.phase == "travelling" and self._stretch:
+            self._reach_out(dt, target, reach, speed, at_rest)
         elif self.phase == "travelling":
             if self.travel.finished:
                 self._at_stop(target, probabilities, at_rest)
@@ -140,7 +149,8 @@ class Lap:
         self._withdrawing = False
 
     def _curve(self, leg: int) -> tuple[Leg, Floats]:
-        return (self._stretch, np.ones(1)) if self._stretch else (self.route.legs[leg], self._weights)
+        other = self._lead[0] if self._lead else self._stretch
+        return (other, np.ones(1)) if other else (self.route.legs[leg], self._weights)
 
     def _pace(self, speed: float) -> float:
         """`speed`, or less if a person is near or the arm stretches towards one."""
@@ -155,7 +165,7 @@ class Lap:
         return float(distances[best]), float(shares[best])
 
     def _move(self, dt: float, target: float, speed: float) -> None:
-        travel, goal = self.travel, share_of_leg(self._leg, target)
+        travel, goal = self.travel, float(target > 0) if self._lead else share_of_leg(self._leg, target)
         gap = goal - travel.along.share
         if self._leg == 0 and gap > 0 and self._gripper.closure >= OPEN and not travel.moving:
             if self._gripper.closure <= self.route.empty_grasp:
@@ -173,6 +183,14 @@ class Lap:
             with suppress(TaskprogError):  # its curve leaves a joint's range, so the arm stays where it is
                 self._stretch, self.phase = self.route.stretch(self.travel.joints, poses[1:]), "travelling"
                 self._enter(2)
+
+    def _reach_out(self, dt: float, target: float, poses: Floats | None, speed: float, at_rest: bool) -> None:
+        """Go along the stretch as far as `poses` still lead, and offer the object there."""
+        travel, goal = self.travel, 0.0 if poses is None else self._nearest(2, 0.0, poses[-1])[1]
+        if target >= 1 and at_rest and not travel.moving and travel.along.share >= goal:
+            self.phase = "offering"
+        else:
+            travel.advance(dt, goal if target >= 1 else 0.0, self._pace(speed))
 
     def _put_back(self, dt: float, speed: float, at_rest: bool) -> None:
         travel, self.phase = self.travel, "travelling"
@@ -216,7 +234,7 @@ class Lap:
             self._enter(2)
         elif self._leg == 2 and at_rest:
             self.phase = "offering"
-            if self.route.tasks and probabilities is not None and not (self._reaimed or self._stretch):
+            if self.route.tasks and probabilities is not None and not self._reaimed:
                 self._reaimed = True
                 if largest(self.route.pose(1.0, probabilities) - self.travel.joints) > _REAIM:
                     self._weights = self.route.weights(probabilities)

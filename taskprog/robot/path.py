@@ -8,7 +8,7 @@ __all__ = ['Path']
 # %% ../../nbs/robot/05_path.ipynb #98149c1a
 import copy
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from types import MappingProxyType
@@ -24,7 +24,7 @@ from ..motion.atomic import replacing
 from .drives.interface import GRIP_SECONDS
 from .kinematics import ArmModel, arm_model, described, lowered_limits
 from .pathfile import FORMAT, parse_path, reading_toml
-from .route import Route, Waypoint
+from .route import Route, Stretch, Waypoint
 
 # %% ../../nbs/robot/05_path.ipynb #b47470e6
 _EVENTS = ("collect", "stage", "handover")  # the stops, in their order
@@ -93,7 +93,7 @@ class Path:
             str(task): tuple(self.model.pose(joints, f"The handover pose of {task!r}").tolist())
             for task, joints in handovers.items()
         }
-        self._serves: tuple[str, Floats | None] = "", None
+        self._serves: tuple[str, Sequence[Stretch]] = "", ()
         self._route: Route = self.route(self.model)
 
     def __repr__(self) -> str:
@@ -133,11 +133,10 @@ class Path:
         """The legs of this path, as an arm with the limits of `model` travels them."""
         return Route(model, self.waypoints, self._handovers, self.empty_grasp, *self._serves)
 
-    def serving(self, delivery: str, start: Floats | None = None) -> "Path":
-        """This path for one lap, which brings the part `delivery` and begins at `start`, where the last one ended."""
+    def serving(self, delivery: str, way: Sequence[Stretch] = ()) -> "Path":
+        """This path, for an arm that brings the part `delivery`, and first takes `way` to the collect pose."""
         path = copy.copy(self)
-        path._serves = delivery, start
-        path._route = path.route(self.model)
+        path._serves = delivery, way
         return path
 
     def timed(self, total: float, approach: float) -> "Path":
