@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 import taskprog as tp
-from taskprog.robot import STAGING, JustInTime, Situation
+from taskprog.pacing import JustInTime, Situation
+from taskprog.robot import STAGING
 
 APPROACH = 1.0
 METHODS = ("bayes", "rpknn", "clock")

@@ -11,7 +11,7 @@ from taskprog import TaskLibrary, TaskprogError, read_recording
 from taskprog.cli.main import app
 from taskprog.live import Cell, Setup
 from taskprog.live.take import record_take
-from taskprog.robot import Proactive, Pull
+from taskprog.pacing import Proactive, Pull
 from taskprog.sensors import Replay, SimulatedClock
 
 LOG = Path(__file__).parent / "formats" / "log-v1.jsonl"

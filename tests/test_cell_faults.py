@@ -24,7 +24,8 @@ from rigs import RealTimeRig, assert_within_limits, wait_for
 
 from taskprog import TaskprogError
 from taskprog.live import Cell
-from taskprog.robot import KinovaArm, Path, Pull, ReadyPose, SimulatedArm
+from taskprog.pacing import Pull, ReadyPose
+from taskprog.robot import KinovaArm, Path, SimulatedArm
 from taskprog.sensors import Clock, SimulatedClock
 
 

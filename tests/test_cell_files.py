@@ -13,7 +13,8 @@ from cells import PATH, Worker, letters, make_cell, taught
 
 from taskprog import TaskLibrary, TaskprogError, read_recording
 from taskprog.live import RobotPlace, Setup, read_handovers
-from taskprog.robot import AuxiliaryJob, Linear, Policy, Pull, ReadyPose, SimulatedArm
+from taskprog.pacing import AuxiliaryJob, Linear, Policy, Pull, ReadyPose
+from taskprog.robot import SimulatedArm
 from taskprog.sensors import SimulatedClock
 
 FORMATS = pathlib.Path(__file__).parent / "formats"

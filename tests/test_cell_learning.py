@@ -8,7 +8,7 @@ from rigs import wait_for
 
 from taskprog import TaskLibrary, TaskprogError
 from taskprog.live import Handover
-from taskprog.robot import Policy
+from taskprog.pacing import Policy
 from taskprog.robot.lap import WITHDRAW
 from taskprog.sensors import Clock, Frame, PushSource, Replay
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from taskprog import TaskprogError
-from taskprog.robot import AuxiliaryJob, Pull, ReadyPose, StopCause
+from taskprog.pacing import AuxiliaryJob, Pull, ReadyPose
+from taskprog.robot import StopCause
 from taskprog.sensors import PushSource
 
 RATE = 10

@@ -19,7 +19,8 @@ from cells import (
 from taskprog import Recording, TaskLibrary, TaskprogError, read_recording
 from taskprog.datasets import kitchen
 from taskprog.intent import AttentionGate
-from taskprog.robot import ReadyPose, SimulatedArm
+from taskprog.pacing import ReadyPose
+from taskprog.robot import SimulatedArm
 from taskprog.sensors import Frame, PushSource, Replay, SimulatedClock, Source
 from taskprog.sensors.bodies import changes_body
 from taskprog.sensors.presence import Presence

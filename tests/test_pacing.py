@@ -8,7 +8,8 @@ from rigs import Rig, assert_within_limits
 from taskprog import TaskLibrary, TaskprogError
 from taskprog.datasets import SyntheticPerson, mailroom
 from taskprog.live import simulated_cell
-from taskprog.robot import COLLECT, STAGING, AuxiliaryJob, JustInTime, Linear, Path, Policy, SimulatedArm, Situation
+from taskprog.pacing import AuxiliaryJob, JustInTime, Linear, Policy, Situation
+from taskprog.robot import COLLECT, STAGING, Path, SimulatedArm
 from taskprog.sensors import SimulatedClock
 from taskprog.tracking.estimate import Estimate
 

@@ -33,7 +33,7 @@ def imported_folders(path):
 
 
 def test_a_folder_imports_only_from_those_above_it():
-    modules = [path for path in PACKAGE.glob("*/**/*.py") if path != PACKAGE / "robot" / "moved.py"]
+    modules = PACKAGE.glob("*/**/*.py")
     imports = {(path.relative_to(PACKAGE).parts[0], other) for path in modules for other in imported_folders(path)}
     assert ("tracking", "modeling") in imports
     assert [(own, other) for own, other in imports if own != other and RANK[other] >= RANK[own]] == []

@@ -10,6 +10,7 @@ from taskprog import TaskprogError, robot
 from taskprog.evaluation import compare_conditions, measure_fluency, simulate_study
 from taskprog.evaluation.study import participant, taught_library
 from taskprog.live import Handover, simulated_cell
+from taskprog.pacing import JustInTime, Linear
 from taskprog.sensors import SimulatedClock
 
 
@@ -40,7 +41,7 @@ def test_the_simple_baselines_wait_as_their_definitions_say(rows):
     assert proactive.robot_wait == pytest.approx(np.mean(tasks) - 8, abs=0.5)
 
 
-@pytest.mark.parametrize(("policy", "method"), [(robot.JustInTime(1), "bayes"), (robot.Linear(), "rpknn")])
+@pytest.mark.parametrize(("policy", "method"), [(JustInTime(1), "bayes"), (Linear(), "rpknn")])
 def test_the_study_gives_the_waits_of_an_ordinary_cell(rows, policy, method):
     options = {"policy": policy, "method": method, "path": robot.Path.example().timed(8, 2), "learning": False}
     library, waits = taught_library("multi", 0, 10.0), []

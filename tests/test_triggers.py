@@ -3,7 +3,8 @@ import pytest
 from cells import Worker, in_first_cycle, letters, make_cell, step_for, step_until, taught
 
 from taskprog import TaskLibrary, TaskprogError
-from taskprog.robot import Path, Pull, ReadyPose
+from taskprog.pacing import Pull, ReadyPose
+from taskprog.robot import Path
 from taskprog.sensors import Frame
 
 POSE = ReadyPose.teach(letters())

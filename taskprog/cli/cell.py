@@ -10,7 +10,7 @@ import json
 import math
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -20,6 +20,7 @@ import typer
 from .arm import NamedArm, uses_arm
 from .common import AsJson, tell
 from .library import Keeper, marked
+from .plc import Plc, uses_plc
 from .reading import Reader, reads_recordings
 from .report import HEADING, handover_facts, handover_line, summary
 from .sensor import Sensor, uses_sensor
@@ -58,7 +59,7 @@ def record(
     """Record from a sensor, by default the Kinect. Enter begins and ends a cycle; Ctrl-C saves."""
     from taskprog.live import Setup
     from taskprog.live.take import record_take
-    from taskprog.robot import ReadyPose
+    from taskprog.pacing import ReadyPose
     from taskprog.sensors import Replay
 
     if sensor and replay:
@@ -76,7 +77,11 @@ def record(
     print(f"Saved {output}: {len(take)} frames over {take.duration:.1f} s, with {len(take.spans)} cycles marked.")
 
 # %% ../../nbs/cli/30_cell.ipynb #9993b6fc
-def _work(cell: "Cell", seconds: float, count: int | None, save: Path | None, quiet: bool) -> list["Handover"]:
+def _work(
+    cell: "Cell", seconds: float, count: int | None, save: Path | None, *, quiet: bool, move_onto_path: bool
+) -> list["Handover"]:
+    from taskprog.live.cell import OffPathError
+
     made: list[Handover] = []
 
     keep = Keeper(cell.library, save)
@@ -90,7 +95,10 @@ def _work(cell: "Cell", seconds: float, count: int | None, save: Path | None, qu
     try:
         with cell, suppress(KeyboardInterrupt):
             cell.enable()
-            cell.run(seconds, count, on_handover=note)
+            try:
+                cell.run(seconds, count, on_handover=note, move_onto_path=move_onto_path)
+            except OffPathError as error:
+                raise TaskprogError(str(error).replace("move_onto_path=True", "--move-onto-path")) from error
             if (end := cell.snapshot).message and not cell.source.finished:
                 raise TaskprogError(f"The cell {end.state}. {end.message}")
     finally:
@@ -98,6 +106,7 @@ def _work(cell: "Cell", seconds: float, count: int | None, save: Path | None, qu
     return made
 
 # %% ../../nbs/cli/30_cell.ipynb #aef7a613
+@uses_plc
 @uses_arm
 @uses_sensor
 @reads_recordings
@@ -106,7 +115,10 @@ def run(
     library: Annotated[Path | None, typer.Option(metavar="FILE", help="Start from this library.")] = None,
     replay: _Replay = None,
     enable: Annotated[bool, typer.Option("--enable", help="Enable the real arm without asking.")] = False,
-    policy: Annotated[str | None, typer.Option(help="jit, linear, proactive, reactive or cma.")] = None,
+    move_onto_path: Annotated[
+        bool, typer.Option("--move-onto-path", help="Let a real arm that is off its path go straight there.")
+    ] = False,
+    policy: Annotated[str | None, typer.Option(help="jit, staged, linear, proactive, reactive or cma.")] = None,
     method: Annotated[str | None, typer.Option(help="bayes, rpknn, knn or clock.")] = None,
     speed: Annotated[float | None, typer.Option(help="The arm's share of full speed, up to 1.")] = None,
     learning: Annotated[bool | None, typer.Option("--learning/--no-learning", help="Learn each cycle.")] = None,
@@ -123,6 +135,7 @@ def run(
     real_time: Annotated[bool, typer.Option("--real-time", help="Do not hurry a wholly simulated run.")] = False,
     as_json: AsJson = False,
     *,
+    plc: Plc,
     named: NamedArm,
     sensor: Sensor,
     read: Reader,
@@ -174,14 +187,17 @@ def run(
         pace = f"{cell.speed:.0%}" if arm.steerable else "its own"
         question = f"The arm will move, at {pace} speed. Is its space clear, and the emergency stop in reach?"
         typer.confirm(question, abort=True, err=True)
-    if real:
+    if real and not plc.on_stdin:
         _on_enter(cell.next_object)
     watched = sensor or (f"a replay of {replay}" if replay else "a synthetic person")
     tell(f"Running {cell.policy.name} with {watched} and {named}. Tasks known: {len(cell.library)}.")
     if not as_json:
         print(HEADING)
     save = save or (plan.library if sensor and cell.learning and not study else None)
-    made = _work(cell, math.inf if seconds is None else seconds, handovers, save, as_json)
+    with ExitStack() as stack:
+        plc.connect(cell, stack)
+        limit = math.inf if seconds is None else seconds
+        made = _work(cell, limit, handovers, save, quiet=as_json, move_onto_path=move_onto_path)
     fluency, timing = measure_fluency(made), cell.snapshot.timing
     if as_json:
         facts = {"handovers": list(map(handover_facts, made)), "summary": asdict(fluency), "timing": asdict(timing)}

@@ -52,9 +52,7 @@ class Control:
         self._target: float | None = None
         self.forecaster.on_frame, self.forecaster.on_cycle, sequence.on_event = self._see, self._learned, self._write
 
-    def open(
-        self, path: Path, log: str | os.PathLike[str] | None, cleanup: ExitStack, evict: Callable[[], None]
-    ) -> None:
+    def open(self, log: str | os.PathLike[str] | None, cleanup: ExitStack, evict: Callable[[], None]) -> None:
         """Claim and open the devices and the log, and leave in `cleanup` all that undoes this, the arm first."""
         cleanup.callback(self._finish)
         cleanup.callback(self.arm.claim(evict).release)
@@ -64,7 +62,6 @@ class Control:
         cleanup.enter_context(self.arm)
         self.arm.stop("Not enabled yet.")
         self.arm.settle()
-        self.sequence.errand.path = path
         self.sequence.restart()
         if log is not None:
             joints, method = self.forecaster.source.joints, self.forecaster.tracker.method
@@ -80,7 +77,7 @@ class Control:
         self.interlock.enable()
         if self.interlock.stops != self._stops:  # even a stop that no tick has seen interrupts the cycle
             self._stops = self.interlock.stops
-            self.sequence.interrupt()
+            self.sequence.interrupt(self.clock())
 
     def tick(self) -> None:
         """Do one round of work. If anything goes wrong, stop the arm and raise."""
@@ -103,8 +100,7 @@ class Control:
 
     def discard_last_cycle(self) -> None:
         """Take the last finished cycle out of the library and the log's spans. The caller does not hold `lock`."""
-        number = max((each.cycle for each in self.handovers.copy() if each.milestone is None), default=0)
-        if not number:
+        if not (number := self.sequence.last_cycle):
             raise TaskprogError("No cycle has finished yet, so there is none to discard.")
         self.forecaster.learner.wait()
         with self.lock:
@@ -121,7 +117,7 @@ class Control:
         sequence, interlock = self.sequence, self.interlock
         self._write_states()
         now = self.forecaster.poll()
-        sequence.listen(now)
+        sequence.listen(now, running=interlock.state == CellState.RUNNING and not interlock.away)
         if self.forecaster.source.finished:
             interlock.pause("The recording has ended.")
 
@@ -142,10 +138,10 @@ class Control:
     def _step(self, now: float, target: float | None) -> None:
         estimate = self.forecaster.estimate
         probabilities = estimate.probabilities if estimate else None
-        caution, reach = self.sequence.meeting.caution(now), self.sequence.meeting.reach(now)
+        caution, reach = self.sequence.proximity.caution(now), self.sequence.proximity.reach()
         if 1 < self.clock.speed < np.inf and now - self._stepped < self.arm.patience * self.clock.speed:
             for earlier in np.arange(self._stepped + _PIECE, now - _PIECE / 10, _PIECE):
-                self.arm.step(earlier, self._target, probabilities, caution=caution)
+                self.arm.step(earlier, self._target, probabilities, caution=caution, reach=reach)
         self.arm.step(now, target, probabilities, caution=caution, reach=reach)
         self._stepped, self._target = now, target
 
@@ -179,4 +175,4 @@ class Control:
         if self._log:
             self._log.close()
             self._log = None
-        self.sequence.herald.end()
+        self.sequence.announcer.end()

@@ -17,8 +17,10 @@ from ..errors import TaskprogError
 from .learner import Ending, Learner, Outcome, warm_up
 from ..modeling.library.contents import checked_name
 from ..modeling.library.library import TaskLibrary
+from ..modeling.steps.smoothing import layout_of
 from ..sensors import Clock, Frame, SimulatedClock, Source, SourceState
 from ..sensors.presence import Presence
+from ..sensors.source import KEPT, checked_signals
 from ..tracking.estimate import Estimate, aged
 from ..tracking.tracker import Tracker
 
@@ -50,6 +52,8 @@ class Forecaster:
         self.tracker = Tracker(self.library, method=method, joints=source.joints, continuous=continuous)
         self.learner = Learner(self.library, source, method)
         self._announced: deque[str | None] = deque(maxlen=1)
+        self.task: str | None = None  # which this cycle is known to be
+        self._at_start, self._late_events = False, tuple[str, ...]()
         self.presence = Presence(source, self.library.joints)
         self.pose = self._nobody = np.full((len(source.joints), 3), np.nan)
         self.estimate: Estimate | None = None
@@ -120,7 +124,11 @@ class Forecaster:
 
     def set_signal(self, name: str, values: ArrayLike | None) -> None:
         """Put a signal on every frame from the next on. None says that it is no longer known."""
-        self.source.add({checked_name(name, "signal"): values})
+        rows = checked_signals({checked_name(name, "signal"): values})
+        if examples := [e for task in self.library.tasks.values() for e in task.examples]:
+            given = {name: row[None] for name, row in rows.items() if np.isfinite(row).any()}
+            layout_of(examples).frames(examples[0].positions[:1], given)  # which refuses other channels than it knows
+        self.source.add(rows)
 
     def announce(self, task: str | None = None) -> None:
         """Say that a cycle begins at the next frame, and of which of the library's tasks if that is known."""
@@ -129,8 +137,13 @@ class Forecaster:
             raise TaskprogError(f"There is no task named {task!r}. The tasks are: {known}.")
         self._announced.append(task)
 
-    def begin_cycle(self) -> None:
-        """Track from the next frame on. A cycle that was not ended is dropped."""
+    def announcements(self) -> list[str | None]:
+        """The task of a cycle that was announced since the last call, if one was."""
+        return [self._announced.pop() for _ in range(len(self._announced))]
+
+    def begin_cycle(self, task: str | None = None, *, at_start: bool = False) -> None:
+        """Track from the next frame on, as `Tracker.reset` does. A cycle that was not ended is dropped."""
+        self.task, self._at_start, self._late_events = task, at_start, ()
         self._frames, self._tracking, self._overlong, self.estimate = [], True, False, None
         self._marks, self._waited, self._resuming = {}, 0.0, False
         self.retrack()
@@ -159,11 +172,13 @@ class Forecaster:
     def cut(self, since: float) -> list[Frame]:
         """The frames that are held. Those before the time `since` are then let go, and tracking goes on."""
         frames, self._frames = self._frames, [frame for frame in self._frames if frame.time >= since]
+        if len(frames) > len(self._frames):
+            self.task, self._at_start = None, False
         return frames
 
     def retrack(self) -> None:
         """Go over the cycle so far again, with the library as it is now."""
-        self.tracker.reset()
+        self.tracker.reset(self.task if self.task in self.library.tasks else None, at_start=self._at_start)
         self._backlog = deque(self._frames)
 
     def _track(self, frame: Frame) -> None:
@@ -171,14 +186,17 @@ class Forecaster:
             period = self.elapsed / max(len(self._frames) - 1, 1) or _PERIOD
             self._waited = max(self._waited, frame.time - self._frames[-1].time - period)
         frame, self._resuming = replace(frame, time=frame.time - self._waited), self._resuming and not self._tracking
+        events = (*self._late_events, *frame.events)[-KEPT:]
         if not self._tracking or (self._frames and frame.time <= self._frames[-1].time):
+            self._late_events = events  # what happens during a wait for a part counts once the work goes on
             return
+        frame, self._late_events = replace(frame, events=events) if self._late_events else frame, ()
         if self._frames and frame.time - self._frames[0].time > _LONGEST:
             self._frames, self._overlong = [], True
         self._frames.append(frame)
         self._backlog.append(frame)
         for _ in range(min(len(self._backlog), _CATCH_UP)):
             oldest = self._backlog.popleft()
-            estimate = self.tracker.update(oldest.pose, oldest.time)
+            estimate = self.tracker.update(oldest.pose, oldest.time, oldest.signals, oldest.events)
         if not self._backlog:
             self.estimate = aged(estimate, self.source.delay)

@@ -21,6 +21,7 @@ from pydantic import AwareDatetime, TypeAdapter, ValidationError
 
 from ..errors import TaskprogError
 from .handover import Handover
+from ..motion.arrays import Floats
 from ..motion.logfile import LOG_FORMAT, LOG_VERSION, Line, Seconds, read_lines
 from ..motion.schema import MAX_NAME, Count, Name
 from ..pacing import Policy
@@ -28,6 +29,10 @@ from ..sensors import Frame
 from ..tracking.estimate import Estimate
 
 # %% ../../nbs/live/25_log.ipynb #d4eee77d
+def _plain(values: Floats) -> list[float | None]:
+    return [None if value != value else value for value in values.ravel().tolist()]
+
+
 class Log:
     """Appends records to a new `.jsonl` file, or to a file named by the time in the folder `path`.
 
@@ -66,8 +71,11 @@ class Log:
         """Write a frame, with the estimate that it led to and the arm's position on the path."""
         if self._patient and not self._flush():
             return
-        pose = [None if value != value else value for value in frame.pose.round(4).ravel().tolist()]
-        record: dict[str, object] = {"type": "frame", "time": frame.time, "pose": pose}
+        record: dict[str, object] = {"type": "frame", "time": frame.time, "pose": _plain(frame.pose.round(4))}
+        if frame.signals:
+            record["signals"] = {name: _plain(row) for name, row in frame.signals.items()}
+        if frame.events:
+            record["events"] = frame.events
         if position is not None:
             record["arm"] = round(position, 4)
         if estimate is not None:

@@ -8,6 +8,7 @@ __all__ = ['Setup']
 # %% ../../nbs/live/33_setup.ipynb #2b408746
 import os
 import pathlib
+import tomllib
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any
 
@@ -33,7 +34,7 @@ from ..sensors import Source
 
 # %% ../../nbs/live/33_setup.ipynb #29a85b10
 _FORMAT = "taskprog-cell"
-_VERSION = 2
+_VERSION = 3
 
 _Point = Annotated[list[Annotated[float, Field(gt=-1e6, lt=1e6)]], Field(min_length=3, max_length=3)]
 
@@ -41,6 +42,7 @@ _Point = Annotated[list[Annotated[float, Field(gt=-1e6, lt=1e6)]], Field(min_len
 class _PolicyTable(Schema):
     name: str = "jit"
     impatience: float | None = None
+    adapt: bool | None = None
     gain: float | None = None
 
 
@@ -68,6 +70,7 @@ class _DeliveryTable(Schema):
     name: str
     milestone: str | None = None
     optional: bool = False
+    repeat: bool = False
     path: dict[str, Any] | None = None
 
 
@@ -114,11 +117,11 @@ def _delivery(table: _DeliveryTable) -> Delivery:
         path = None if table.path is None else Path.from_dict(table.path)
     except TaskprogError as error:
         raise TaskprogError(f"In the delivery {table.name!r:.60}: {error}") from error
-    return Delivery(table.name, table.milestone, path, table.optional)
+    return Delivery(table.name, table.milestone, path, table.optional, table.repeat)
 
 
 def _delivery_table(delivery: Delivery) -> dict[str, Any]:
-    values: dict[str, Any] = {"milestone": delivery.milestone, "optional": delivery.optional}
+    values: dict[str, Any] = {"milestone": delivery.milestone, "optional": delivery.optional, "repeat": delivery.repeat}
     values["path"] = delivery.path and delivery.path.to_dict()
     return {"name": delivery.name} | {key: value for key, value in values.items() if value}
 
@@ -208,9 +211,16 @@ class Setup:
         values |= {name: _table(part, name) for name, part in parts.items() if part and part != RobotPlace()}
         if self.deliveries:
             values["deliveries"] = [_delivery_table(each) for each in self.deliveries]
+        values["path"] = self.path.to_dict()
+        try:
+            text = tomli_w.dumps(values)
+            self._from_values(tomllib.loads(text), pathlib.Path())
+        except (TaskprogError, TypeError, ValueError) as error:
+            raise TaskprogError(f"This set-up could not be loaded again, so it is not saved. {error}") from error
         with replacing(file) as out:
-            out.write(b"# Lengths are in metres, times in seconds, angles in radians and forces in newtons.\n")
-            tomli_w.dump(values | {"path": self.path.to_dict()}, out)
+            out.write(
+                f"# Lengths are in metres, times in seconds, angles in radians and forces in newtons.\n{text}".encode()
+            )
 
     @classmethod
     def load(cls, file: str | os.PathLike[str]) -> "Setup":

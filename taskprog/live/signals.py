@@ -17,6 +17,7 @@ from ..pacing import Moment, Pull, ReadyPose, Trigger
 from ..pacing.triggers import AnyTrigger
 from ..robot import Arm
 from ..sensors import Frame
+from ..sensors.replay import person_of
 
 # %% ../../nbs/live/23_signals.ipynb #e6fca081
 _JUST_SEEN = 1.0  # seconds for which a ready pose counts once the arm hides it
@@ -69,7 +70,7 @@ class Signals:
             return ""
         if self._readies and not self._poses:
             return "the cell's trigger calls the arm, but does not define takes."
-        if not self._poses and self._forecaster.source.waiting is None:
+        if not self._poses and person_of(self._forecaster.source).waiting is None:
             return "the cell has no ready pose and no pull."
         return "" if self._arm.simulated else "a recorded person cannot take it from a real arm."
 
@@ -87,6 +88,11 @@ class Signals:
             edge.armed = not served and edge in self._readies
         for trigger in self._own:
             trigger.reset()
+
+    def rearm(self) -> None:
+        """A call has lapsed. A ready pose that is still held may make it again."""
+        for pose in self._poses:
+            pose.reset()
 
     def see(self, frame: Frame) -> float | None:
         """The time at which the person took up a ready pose, if the forecaster's latest frame completes one."""

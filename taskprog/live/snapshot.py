@@ -58,7 +58,8 @@ class Snapshot:
     `handovers`, the last `lesson`, and the loop's `timing`.
 
     `delivery` names the next part, and `parts` says of each in this cycle whether it is "delivered", "skipped", "next"
-    or "to come". `offer` is set while the arm is about to offer, or offers. With slowing on, `distance` is the metres
+    or "to come". It is `due` in so many seconds, and `can_skip` says whether it can be left out. `cycle` is the number
+    of the one under way. `offer` is set while the arm is about to offer, or offers. With slowing on, `distance` is the metres
     from the arm to the person.
     """
 
@@ -82,3 +83,6 @@ class Snapshot:
     parts: Mapping[str, str] = field(default_factory=dict)
     offer: Offer | None = None
     distance: float | None = None
+    due: float | None = None
+    can_skip: bool = False
+    cycle: int = 0

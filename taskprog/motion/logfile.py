@@ -15,13 +15,15 @@ import numpy as np
 from pydantic import ConfigDict, Field, ValidationError
 
 from ..errors import TaskprogError
+from .arrays import Floats
 from .limits import check_size
 from .recording import Recording
 from .schema import Count, Name, Schema, first_fault
+from .signals import stacked
 
 # %% ../../nbs/motion/20_logfile.ipynb #fc05a0ca
 LOG_FORMAT = "taskprog-log"
-LOG_VERSION = 2
+LOG_VERSION = 3
 _LONGEST_LINE = 1_000_000  # bytes
 _OPENING = b'{"type":"'  # how the writer begins every record
 
@@ -39,7 +41,7 @@ class _Version(Line):
 
 
 class _Header(Line):
-    joints: Annotated[list[str], Field(min_length=1)]
+    joints: list[str]
 
 
 class _Typed(Line):
@@ -49,6 +51,8 @@ class _Typed(Line):
 class _Frame(Line):
     time: Seconds
     pose: list[Annotated[float, Field(allow_inf_nan=True)] | None]
+    signals: dict[Name, list[float | None]] = Field(default_factory=dict)
+    events: list[Name] = Field(default_factory=list)
 
 
 class _Work(Line):
@@ -100,16 +104,18 @@ def read_log_recording(path: str | os.PathLike[str]) -> Recording:
     """The frames of a cell's log, with a span for each finished cycle and the task that it was learned as."""
     joints: list[str] = []
     times: list[float] = []
-    poses, cycles = bytearray(), {}
+    poses, cycles, samples, events = bytearray(), {}, list[dict[str, Floats]](), list[tuple[str, float]]()
     schemas: dict[str, type[Line]] = {"header": _Header, "frame": _Frame, "cycle": _Work, "discard": _Discard}
     for number, line in read_lines(path, schemas):
         if isinstance(line, _Frame):
-            check_size(len(times) + 1, len(joints))
+            check_size(len(times) + 1, len(joints), sum(map(len, line.signals.values())))
             if len(line.pose) != 3 * len(joints):
                 raise _damaged(path, number, f"the pose has {len(line.pose)} numbers for {len(joints)} joints")
             if times and line.time <= times[-1]:
                 raise _damaged(path, number, f"the time goes from {times[-1]} to {line.time}")
             times.append(line.time)
+            samples.append({name: np.array(row, dtype=float) for name, row in line.signals.items()})
+            events += [(name, line.time) for name in line.events]
             poses += np.array(line.pose, dtype=float).tobytes()
         elif isinstance(line, _Header):
             joints = line.joints
@@ -122,4 +128,5 @@ def read_log_recording(path: str | os.PathLike[str]) -> Recording:
     clock = np.array(times)
     spans = {(clock.searchsorted(c.start), clock.searchsorted(c.end, "right")): c.learned for c in cycles.values()}
     labels = {span: task or "" for span, task in spans.items() if span[0] < span[1]}
-    return Recording(np.frombuffer(poses).reshape(len(clock), -1, 3), clock, joints, [*labels], [*labels.values()])
+    positions = np.frombuffer(poses).reshape(len(clock), len(joints), 3)
+    return Recording(positions, clock, joints, [*labels], [*labels.values()], signals=stacked(samples), events=events)

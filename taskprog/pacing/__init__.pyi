@@ -13,3 +13,4 @@ from .reaching import Reaching as Reaching
 from .separation import Slowing as Slowing
 from .triggers import Moment as Moment
 from .triggers import Trigger as Trigger
+from .policies import Staged as Staged

@@ -4,17 +4,6 @@ from .drives.simulated import SimulatedArm as SimulatedArm
 from .kinematics import ARM_MODELS as ARM_MODELS
 from .kinematics import ArmModel as ArmModel
 from .kinematics import arm_model as arm_model
-from .moved import AuxiliaryJob as AuxiliaryJob
-from .moved import Cma as Cma
-from .moved import JustInTime as JustInTime
-from .moved import Linear as Linear
-from .moved import POLICIES as POLICIES
-from .moved import Policy as Policy
-from .moved import Proactive as Proactive
-from .moved import Pull as Pull
-from .moved import Reactive as Reactive
-from .moved import ReadyPose as ReadyPose
-from .moved import Situation as Situation
 from .path import Path as Path
 from .route import COLLECT as COLLECT
 from .route import STAGING as STAGING

@@ -185,6 +185,17 @@ class Arm(ABC):
                 seconds += travel_time(Leg.line(route.model, state.joints, way_back).limits, pace=min(self.speed, SLOW))
         return seconds
 
+    @property
+    def off_path(self) -> float:
+        """The most radians that a joint would turn, in a straight line that nobody taught, to join the path."""
+        route, (state, place) = self._need_route(), self._latest()
+        if state.phase != "detour" or not self.steerable:
+            return 0.0
+        leg = route.lead_in[place.lead[0]] if place.lead else route.legs[place.leg]
+        gaps = np.abs(self.model.difference(leg.samples, state.joints)).max(axis=1)
+        spacing = np.abs(leg.span).max() / 64 / len(leg.knots)
+        return max(float(gaps.min() - spacing), 0.0)
+
     def release(self) -> bool:
         """Let go of the object if the arm rests at the handover pose, and say whether it does. The next lap follows."""
         return self._call("release")

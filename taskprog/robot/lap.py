@@ -55,7 +55,7 @@ class Lap:
         self._withdrawing = False  # `travel` then runs along its leg from the far end
         self._stretch: Leg | None = None  # it takes the place of the approach, once that is done
         self._caution: Caution | None = None
-        self._stopped_withdrawing = False
+        self._stopped_withdrawing = self._opening = False
         self._lead = () if holding else route.lead_in  # the legs that still lie before the collect pose
         self._enter(min((1, 2), key=lambda leg: self._nearest(leg, 0.0, joints)[0]) if self.holding else 0)
 
@@ -123,8 +123,14 @@ class Lap:
         if self.phase != "offering":
             return False
         self._gripper.start(closing=False)
-        self.phase = "releasing"
+        self.phase, self._opening = "releasing", True
         return True
+
+    def notice_release(self) -> None:
+        """If a stop came in the middle of a release, and the gripper went on opening, the object has been delivered."""
+        if self._opening and self.phase == "detour" and self._gripper.closure < OPEN:
+            self._let_go()
+            self.phase = "detour"
 
     def leave(self) -> None:
         """Note that the arm is no longer following: it was stopped, or sent elsewhere."""
@@ -140,8 +146,6 @@ class Lap:
         self._enter(self._leg, share)
         if distance < _ON_ROUTE:
             self.phase = "travelling"
-            if self._leg == 2 and self.travel.finished and self._gripper.closure < OPEN:
-                self._let_go()  # a stop came in the middle of a release, and the gripper went on opening
         return self.travel.joints
 
     def _enter(self, leg: int, share: float = 0.0) -> None:
@@ -193,7 +197,7 @@ class Lap:
             travel.advance(dt, goal if target >= 1 else 0.0, self._pace(speed))
 
     def _put_back(self, dt: float, speed: float, at_rest: bool) -> None:
-        travel, self.phase = self.travel, "travelling"
+        travel, self.phase, self._opening = self.travel, "travelling", False
         if self._stretch and not travel.moving:
             self._stretch, self.phase = None, "detour"  # which leads back to the taught pose, slowly
             self._enter(2, 1.0)
@@ -251,5 +255,5 @@ class Lap:
 
     def _let_go(self) -> None:
         self.phase = "detour" if self._stretch else "travelling"  # the next lap begins at the taught pose
-        self.holding, self.delivered, self._stretch = False, True, None
+        self.holding, self.delivered, self._stretch, self._opening = False, True, None, False
         self._enter(0)

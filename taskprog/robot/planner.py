@@ -38,7 +38,7 @@ class Demand(NamedTuple):
 
 
 @dataclass
-class _Errand:
+class _Excursion:
     """A wish to leave the path: for the pose `joints`, or, in a jog, to turn at the speeds `joints` for `seconds`."""
 
     joints: Floats
@@ -55,23 +55,23 @@ class Planner:
         self.handovers = 0
         self.joints: Floats | None = None
         self.speeds: Floats | None = None  # None while the plan stands still
-        self._errand: _Errand | None = None
-        self._detour: tuple[Travel, _Errand | None] | None = None  # with no errand, it leads back to the path
+        self._excursion: _Excursion | None = None
+        self._detour: tuple[Travel, _Excursion | None] | None = None  # with no excursion, it leads back to the path
 
     def move_to(self, joints: Floats) -> None:
         """Go straight to a pose."""
-        self._errand = _Errand(joints)
+        self._excursion = _Excursion(joints)
 
     def jog(self, speeds: Floats) -> None:
         """Turn the joints at `speeds` for a moment, or for a moment longer."""
-        if self._errand and self._errand.is_jog and np.array_equal(self._errand.joints, speeds):
-            self._errand.seconds = _JOG_SECONDS
+        if self._excursion and self._excursion.is_jog and np.array_equal(self._excursion.joints, speeds):
+            self._excursion.seconds = _JOG_SECONDS
         else:
-            self._errand = _Errand(speeds, True, _JOG_SECONDS) if speeds.any() else None
+            self._excursion = _Excursion(speeds, True, _JOG_SECONDS) if speeds.any() else None
 
     def abandon(self) -> None:
         """Drop the plan, because the arm has been halted."""
-        self.joints = self.speeds = self._errand = self._detour = None
+        self.joints = self.speeds = self._excursion = self._detour = None
         if self.lap:
             self.lap.leave()
 
@@ -79,33 +79,39 @@ class Planner:
         """Move the plan on by `dt` seconds."""
         lap = self.lap
         target = demand.target if lap and demand.handovers == self.handovers else None
-        if self._errand:
-            self._errand.seconds -= dt
-            if target is not None or self._errand.seconds < 0:
-                self._errand = None
+        if self._excursion:
+            self._excursion.seconds -= dt
+            if target is not None or self._excursion.seconds < 0:
+                self._excursion = None
         if self._detour:
             allowed = demand.caution.pace(self.model, self._detour[0].leg, np.ones(1)) if demand.caution else 1.0
             self._continue_detour(dt, min(demand.speed, float(allowed)), returning=target is not None)
         elif lap and lap.phase != "detour":
             wish = target or 0.0, demand.probabilities, demand.speed
             self._adopt(lap.advance(dt, *wish, at_rest, demand.caution, demand.reach))
-            if self._errand and at_rest and not self._gripper.busy and lap.phase != "collecting":
+            if self._excursion and at_rest and not self._gripper.busy and lap.phase != "collecting":
                 lap.leave()
         elif at_rest and not self._gripper.busy:
             self._begin_detour(returning=target is not None)
-        if lap and lap.delivered:
-            lap.delivered = False
-            self.handovers += 1
+        self.count_handover()
+
+    def count_handover(self) -> None:
+        """Count an object that has left the gripper, whether or not the arm is enabled."""
+        if lap := self.lap:
+            lap.notice_release()
+            self.handovers, lap.delivered = self.handovers + lap.delivered, False
 
     def _adopt(self, travel: Travel) -> None:
         self.joints, self.speeds = travel.joints, travel.speeds if travel.moving else None
 
     def _begin_detour(self, returning: bool) -> None:
-        start, errand = self.joints, self._errand
+        start, excursion = self.joints, self._excursion
         assert start is not None
-        if errand:
+        if excursion:
             step = (
-                self._jog_step(errand.joints, start) if errand.is_jog else self.model.difference(errand.joints, start)
+                self._jog_step(excursion.joints, start)
+                if excursion.is_jog
+                else self.model.difference(excursion.joints, start)
             )
         elif returning and self.lap:
             step = self.model.difference(self.lap.rejoin(start), start)
@@ -114,7 +120,7 @@ class Planner:
         else:
             return
         if largest(step) > 1e-6:
-            self._detour = Travel(Leg.line(self.model, start, step)), errand
+            self._detour = Travel(Leg.line(self.model, start, step)), excursion
 
     def _jog_step(self, speeds: Floats, start: Floats) -> Floats:
         """The line of a jog, which ends where a joint meets its limit or has made a full turn."""
@@ -125,15 +131,17 @@ class Planner:
 
     def _continue_detour(self, dt: float, speed: float, returning: bool) -> None:
         assert self._detour
-        travel, errand = self._detour
-        wanted = errand is self._errand if errand else returning
-        if not errand:
+        travel, excursion = self._detour
+        wanted = excursion is self._excursion if excursion else returning
+        if not excursion:
             speed = min(speed, SLOW)
-        elif errand.is_jog:
-            speed = min(speed, max(largest(errand.joints) / (largest(travel.leg.span) * travel.leg.limits.speed), 1e-3))
+        elif excursion.is_jog:
+            speed = min(
+                speed, max(largest(excursion.joints) / (largest(travel.leg.span) * travel.leg.limits.speed), 1e-3)
+            )
         travel.advance(dt, float(wanted), speed)
         self._adopt(travel)
         if travel.finished or not (wanted or travel.moving):
             self._detour = None
             if wanted:
-                self._errand = None
+                self._excursion = None

@@ -170,6 +170,7 @@ class Servo:
             elif self._halt_due:
                 self._halt()
             self._sense(now)
+            self._planner.count_handover()
             if self._heard is not None:
                 self._steer(dt)
         except EmptyGraspError as error:

@@ -15,6 +15,7 @@ import numpy as np
 
 from ..errors import TaskprogError
 from ..motion.arrays import Floats
+from .replay import person_of
 from .source import Frame, Source, allowed_gap
 
 # %% ../../nbs/sensors/20_presence.ipynb #d11f7540
@@ -58,7 +59,9 @@ class Presence:
     """
 
     def __init__(self, source: Source, tracked: Sequence[str] = ()) -> None:
-        self.live = bool(source.live) and source.waiting is None  # whoever waits for `hand_over` is simulated
+        self.live = (
+            bool(source.live) and person_of(source).waiting is None
+        )  # whoever waits for `hand_over` is simulated
         self.seen_at = -math.inf
         self._source, self._gap = source, allowed_gap(source, _GAP) + 1e-6
         self._needed = min(_ENOUGH, math.ceil(min(len(source.joints), len(tracked) or math.inf) / 2))

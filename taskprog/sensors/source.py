@@ -8,8 +8,8 @@ __all__ = ['KEPT', 'SourceState', 'Frame', 'to_recording', 'checked_signals', 'c
 # %% ../../nbs/sensors/02_source.ipynb #025f91df
 import math
 from abc import ABC, abstractmethod
-from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from numbers import Real
@@ -22,6 +22,7 @@ from ..devices.claims import Claim
 from ..errors import TaskprogError
 from ..motion.arrays import Floats
 from ..motion.recording import Recording
+from ..motion.signals import stacked
 from .clock import Clock
 
 # %% ../../nbs/sensors/02_source.ipynb #00588f02
@@ -62,12 +63,7 @@ class Frame:
 
 def to_recording(frames: Sequence[Frame], joints: Sequence[str], **marks: Any) -> Recording:
     """The frames as a recording, with `marks` such as `spans`. A signal is NaN wherever a frame lacks it."""
-    widths = Counter((name, len(row)) for frame in frames for name, row in frame.signals.items())
-    signals = {name: np.full((len(frames), width), np.nan) for (name, width), _ in reversed(widths.most_common())}
-    for number, frame in enumerate(frames):
-        for name, row in frame.signals.items():
-            if len(row) == signals[name].shape[1]:  # a row of an unusual length is no reason to lose the take
-                signals[name][number] = row
+    signals = stacked([frame.signals for frame in frames])
     events = [(name, frame.time) for frame in frames for name in frame.events]
     poses, times = [frame.pose for frame in frames], [frame.time for frame in frames]
     return Recording(poses, times, joints, signals=signals, events=events, **marks)
@@ -193,25 +189,6 @@ class Source(ABC):
     def finished(self) -> bool:
         """Whether no frame will ever follow, as at the end of a replay."""
         return False
-
-    @property
-    def waiting(self) -> bool | None:
-        """Whether a simulated person has finished and waits for the robot; None if the source cannot know."""
-        return None
-
-    def hand_over(self) -> None:  # noqa: B027
-        """Tell a simulated person that they have the next object."""
-
-    @property
-    def needs(self) -> str | None:
-        """The milestone at which a simulated person waits for a part; None at the end of a cycle."""
-        return None
-
-    def wait_at(self, milestones: Collection[str]) -> None:  # noqa: B027
-        """Tell a simulated person at which milestones they need a part."""
-
-    def hand_over_part(self, milestone: str) -> None:  # noqa: B027
-        """Tell a simulated person that they have the part for this milestone."""
 
     def close(self) -> None:
         """Let go of the device. The source can be opened again."""

@@ -22,7 +22,7 @@ STATES = ("#3f90da", "#ffa90e", "#bd1f01", "#92dadd", "#832db6", "#a96b59", "#e7
 BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a8f98"
 PERSON, ROBOT, TRUTH = BLUE, ORANGE, "#222222"
 METHODS = {"bayes": BLUE, "rpknn": RED, "knn": PINK, "dtw": GREEN, "clock": GREY}
-POLICIES = {"jit": BLUE, "linear": RED, "cma": GREEN, "proactive": SKY, "reactive": PINK}
+POLICIES = {"jit": BLUE, "staged": GREY, "linear": RED, "cma": GREEN, "proactive": SKY, "reactive": PINK}
 
 
 def task_colours(names: Iterable[str]) -> dict[str, str]:

@@ -7,7 +7,6 @@ __all__ = ['FORMAT', 'MAX_BYTES', 'index_of', 'check_target', 'write_library', '
 
 # %% ../../../nbs/modeling/library/02_store.ipynb #b175f14b
 import json
-import math
 import os
 import zipfile
 import zlib
@@ -17,10 +16,10 @@ from lzma import LZMAError
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field, ValidationError, model_validator
+from pydantic import ConfigDict, Field, Strict, ValidationError, model_validator
 
 from ...errors import TaskprogError
-from ..example import FARTHEST, MAX_RATE, MAX_SECONDS, MIN_FRAMES, MIN_SECONDS, Example, Origin
+from ..example import FARTHEST, LARGEST, MAX_RATE, MAX_SECONDS, MIN_FRAMES, MIN_SECONDS, Example, Origin
 from .contents import MAX_LESSONS, Contents, Taught, checked
 from ..task import MAX_EXAMPLES, SPARE_EXAMPLES, Settings, Task
 from ...motion.atomic import replacing
@@ -42,6 +41,8 @@ class _Example(Schema):
     duration: Annotated[float, Field(ge=MIN_SECONDS, le=MAX_SECONDS)]
     milestones: dict[Name, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
     origin: Origin = Origin()
+    signals: dict[Name, Annotated[Count, Field(ge=1)]] = Field(default_factory=dict)  # the channels of each
+    events: list[Annotated[tuple[Name, Annotated[float, Field(ge=0)]], Strict(False)]] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
@@ -123,6 +124,8 @@ def index_of(contents: Contents) -> dict[str, object]:
             "examples": [
                 {"frames": len(e.positions), "duration": e.duration, "milestones": dict(e.milestones)}
                 | _origin(e.origin)
+                | ({"signals": {name: values.shape[1] for name, values in e.signals.items()}} if e.signals else {})
+                | ({"events": e.events} if e.events else {})
                 for e in task.examples
             ],
         }
@@ -137,6 +140,11 @@ def index_of(contents: Contents) -> dict[str, object]:
         "tasks": tasks,
         "lessons": [{"task": task, "key": key} | _origin(origin) for task, key, origin in contents.lessons],
     }
+
+
+def _numbers(example: Example) -> bytes:
+    """An example's poses, and then each of its signals."""
+    return b"".join(values.astype("<f4").tobytes() for values in (example.positions, *example.signals.values()))
 
 
 def check_target(path: str | os.PathLike[str]) -> None:
@@ -154,7 +162,7 @@ def write_library(contents: Contents, path: str | os.PathLike[str]) -> None:
     check_target(path)
     members = {"library.json": json.dumps(index_of(contents), indent=1).encode()}
     for t, task in enumerate(contents.tasks):
-        members |= {f"{t}/{e}.f32": x.positions.astype("<f4").tobytes() for e, x in enumerate(task.examples)}
+        members |= {f"{t}/{e}.f32": _numbers(x) for e, x in enumerate(task.examples)}
     _check_size(len(members["library.json"]), _MAX_INDEX_BYTES, path)
     _check_size(sum(map(len, members.values())), MAX_BYTES, path)
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -177,20 +185,23 @@ def _read_index(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> _Inde
 
 
 def _read_example(archive: zipfile.ZipFile, member: str, entry: _Example, joints: int) -> Example:
-    shape = entry.frames, joints, 3
-    if archive.getinfo(member).file_size != 4 * math.prod(shape):
+    sizes = entry.frames * np.array([3 * joints, *entry.signals.values()], dtype=object)
+    if archive.getinfo(member).file_size != 4 * sizes.sum():
         raise ValueError(f"{member} has the wrong size")
     with np.errstate(invalid="ignore"):
-        positions = np.frombuffer(archive.read(member), "<f4").reshape(shape).astype(float)
-    positions.flags.writeable = False
-    example = Example(positions, entry.duration, entry.milestones, origin=entry.origin)
+        numbers = np.frombuffer(archive.read(member), "<f4").astype(float)
+    numbers.flags.writeable = False
+    poses, *rest = np.split(numbers, sizes.cumsum()[:-1].astype(int))
+    positions = poses.reshape(entry.frames, joints, 3)
+    signals = {name: values.reshape(entry.frames, -1) for name, values in zip(entry.signals, rest)}
+    example = Example(
+        positions, entry.duration, entry.milestones, origin=entry.origin, signals=signals, events=tuple(entry.events)
+    )
     seen, unseen = positions[:, example.seen], positions[:, ~example.seen]
-    if (
-        seen.shape[1] < 2
-        or not (np.abs(seen) <= FARTHEST).all()
-        or not np.isnan(unseen).all()
-        or (seen == seen[0]).all()
-    ):
+    if not all(((np.abs(each) < LARGEST) == ~np.isnan(each[0])).all() for each in signals.values()):
+        raise ValueError(f"{member} has gaps in a signal")
+    sound = seen.shape[1] >= min(joints, 2) and (np.abs(seen) <= FARTHEST).all() and np.isnan(unseen).all()
+    if not sound or ((seen == seen[0]).all() and not (signals or entry.events)):
         raise ValueError(f"{member} holds no moving person")
     return example
 

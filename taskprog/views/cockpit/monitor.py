@@ -14,7 +14,7 @@ from .model import CockpitModel
 from .preview import track_shape, waypoint_shapes
 from ..shared.canvas import Mark, Stage, robot, shape, skeleton
 from ..shared.estimate_panel import EstimatePanel, Reading
-from ..shared.markup import Html, badge, card, span, styled, text
+from ..shared.markup import Html, badge, card, span, text
 from ..shared.picture import Picture
 from ..style import GREY, ROBOT
 
@@ -31,12 +31,13 @@ def doing(now: Snapshot) -> str:
     if now.state != CellState.RUNNING or now.source_state != "tracking":
         return arm
     if now.ready:
-        return f"{arm} The person is ready."
+        return f"{arm} The person is ready{f' for {now.delivery}' if now.delivery else ''}."
     if now.estimate is None:
         return f"{arm} The person has no object yet."
-    known = now.estimate.remaining or now.estimate.progress
-    soon = f", and ready in about {max(now.estimate.remaining, 1):.0f} s" if known else ""
-    return f"{arm} The person is at work{soon}."
+    if now.due is None:
+        return f"{arm} The person is at work."
+    need = f"needs {now.delivery}" if now.delivery else "is ready"
+    return f"{arm} The person {need} in about {max(now.due, 1):.0f} s."
 
 
 def parts(now: Snapshot) -> Html:
@@ -55,11 +56,8 @@ class Monitor:
     def __init__(self, model: CockpitModel) -> None:
         self._model, self.estimate = model, EstimatePanel()
         self._stage, self._close_up = Stage("The cell", height=300), Stage("The path in use", height=320, step=0.02)
-        self._picture, self._parts = Picture(), text()
-        self.scene, self.path = (
-            card(self._stage, self._picture.image),
-            card(self._close_up, styled(self._parts, "fixed low")),
-        )
+        self._picture, self.parts = Picture(), text()
+        self.scene, self.path = card(self._stage, self._picture.image), card(self._close_up)
         self._readings: list[Reading] = []
         self._cycle: object = None
         self._began = 0.0
@@ -82,10 +80,9 @@ class Monitor:
 
     def show_figures(self, now: Snapshot) -> None:
         estimate = None if now.state == CellState.DISCONNECTED else now.estimate
-        self._parts.value = parts(now)
-        cycle = next((each for each in reversed(now.handovers) if each.milestone is None), None)
-        if estimate is None or self._cycle != cycle:
-            self._cycle, self._began, self._readings = cycle, now.time, []
+        self.parts.value = parts(now)
+        if estimate is None or self._cycle != now.cycle:
+            self._cycle, self._began, self._readings = now.cycle, now.time, []
         if estimate is not None and not (self._readings and self._readings[-1].estimate is estimate):
             self._readings.append(Reading.of(now.time - self._began, estimate, now.traces))
         if len(self._readings) > _READINGS:

@@ -72,10 +72,7 @@ class Paths:
         cell, new = self._cell(), {part: self.draft(part).complete() for part in parts}
         deliveries = [replace(d, path=new[d.name]) if d.name and d.name in new else d for d in cell.deliveries]
         with self._lock:
-            if "" in new:
-                cell.path = new[""]
-            if any(new):
-                cell.deliveries = deliveries
+            cell.set_paths(new.get("", cell.path), deliveries)
             self.refresh()
 
     def refresh(self) -> None:

@@ -16,6 +16,7 @@ import ipywidgets as widgets
 
 from ...errors import TaskprogError
 from ...live import Cell, CellState, Snapshot, StudyPlan
+from ...live.cell import OffPathError
 from ...robot import Arm, Path
 from ...sensors import Source
 from .model import CockpitModel
@@ -121,7 +122,9 @@ class Cockpit(View):
         self._badges, self._doing = styled(text(), "grow fixed"), styled(text(), "fixed low")
         stop = ui.button("Stop", keys["stop"], look="stop", tip="Stop and disable the arm. Key: Escape")
         study = [self._study.widget] if self._study else []
-        self._lay_out(*study, self._controls(), self._doing, self._tabs, header=(self._badges, stop))
+        self._skip = ui.button("Skip part", self._moving(lambda: self.cell.skip()), tip="Leave the next part out")
+        parts = row(*([self._skip] if self.cell.deliveries else []), styled(self._monitor.parts, "grow fixed low"))
+        self._lay_out(*study, self._controls(), self._doing, parts, self._tabs, header=(self._badges, stop))
         self._draw(afresh=True)
 
     @property
@@ -139,9 +142,6 @@ class Cockpit(View):
             ui.button("Pause", lambda: self.cell.pause()): (CellState.RUNNING,),
             ui.button("Next object", call, tip="Call the arm, and take its object"): (CellState.RUNNING,),
         }
-        if cell.deliveries:
-            skip = ui.button("Skip part", self._moving(lambda: self.cell.skip()), tip="Leave the next part out")
-            self._buttons[skip] = (CellState.RUNNING, CellState.PAUSED)
         policy = widgets.Dropdown(options=list(cell.policies), value=cell.policy.name, description="Policy")
         self._policy = ui.on_change(policy, self._model.set_policy)
         # In whole per cent, so that a typed 30 is not taken for 30 times the full speed, and cut down to that.
@@ -193,8 +193,12 @@ class Cockpit(View):
             for part, draft in zip(differing, map(paths.draft, differing))
         ]
 
-        def start() -> None:
-            self.cell.start()
+        def start(move_onto_path: bool = False) -> None:
+            try:
+                self.cell.start(move_onto_path=move_onto_path)
+            except OffPathError as error:
+                question = f"{str(error).partition('. ')[0]}. Is a slow, straight move there clear?"
+                self._ui.ask(question, "Move onto the path", self._moving(lambda: start(True)))
             self._passed_over = lists
 
         if not lists or lists == self._passed_over:
@@ -257,6 +261,7 @@ class Cockpit(View):
         self._page.armed = now.state in _ARMED
         for button, states in self._buttons.items():
             button.disabled = now.state not in states
+        self._skip.disabled = not (now.can_skip and now.state in (CellState.RUNNING, CellState.PAUSED))
         self._policy.disabled = self._speed.disabled = self._learning.disabled = bool(self._study)
         self._connect.description = "Disconnect" if connected else "Connect"
         (self._connect.remove_class if connected else self._connect.add_class)("tp-primary")
