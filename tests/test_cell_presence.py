@@ -22,8 +22,8 @@ from taskprog.intent import AttentionGate
 from taskprog.pacing import ReadyPose
 from taskprog.robot import SimulatedArm
 from taskprog.sensors import Frame, PushSource, Replay, SimulatedClock, Source
-from taskprog.sensors.bodies import changes_body
 from taskprog.sensors.presence import Presence
+from taskprog.tracking.segmenting.bodies import changes_body
 
 JOINTS, READY = letters().joints, ReadyPose.teach(letters())
 FOOT = np.array(JOINTS)[:, None] == "FootLeft"

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from taskprog.modeling.library.library import TaskLibrary
     from taskprog.modeling.task import Task
     from taskprog.motion.recording import Recording
+    from taskprog.tracking.segmenting.segment import Segmented
 
 # %% ../../nbs/cli/02_library.ipynb #62b2e4aa
 _Cycles = Annotated[
@@ -68,19 +69,23 @@ def _opened(output: Path, update: bool, overwrite: bool, method: str | None, joi
     return library
 
 
-def marked(recording: "Recording", path: Path) -> "Recording":
-    """The recording with its own marks, or else those that can be found, which it tells the user."""
-    from taskprog.modeling.discovery import cycles_in
+def marked(recording: "Recording", path: Path, library: "TaskLibrary | None" = None) -> "Segmented":
+    """The recording with its own marks, or else those that can be found. It tells the user, with any doubts."""
+    from taskprog.tracking.segmenting.segment import segment
 
-    found = cycles_in(recording)
-    if found is not recording:
+    found = segment(recording, None if len(recording.spans) else library)
+    if len(found.spans) and not len(recording.spans):
         seconds = sum(cycle.duration for cycle in found.cycles())
         tell(f"{path} has no marks. Found {len(found.spans)} cycles, in {seconds:.0f} of its {found.duration:.0f} s.")
+    for doubt in found.doubts:
+        tell(f"{path}: {doubt}")
+    if len(found.doubts) > len(found.spoiled):
+        tell("So that is a guess. Check it in the recorder, or give --marks, --like or --whole.")
     return found
 
 
 def _cycles(recording: "Recording", example: "Recording | None") -> list["Recording"]:
-    from taskprog.modeling.cycles import find_cycles
+    from taskprog.tracking.segmenting.segment import find_cycles
 
     if example is None:
         return recording.cycles() or [recording]
@@ -168,8 +173,12 @@ def learn(
     lessons: list[dict[str, Any]] = []
     for path in recordings:
         recording = read(path)
-        found = _cycles(recording if whole or like else marked(recording, path), example)
+        shift = None if whole or like else marked(recording, path, library)
+        found = _cycles(shift or recording, example)
         for number in numbers_in(cycles, len(found), path) if found else ():
+            if shift and number - 1 in shift.spoiled and cycles is None:
+                tell(f"{path}: cycle {number} is not learned. To learn it all the same, name it with --cycles.")
+                continue
             cycle = found[number - 1]
             label = cycle.labels[0] if labels and cycle.labels else None
             try:
@@ -177,6 +186,8 @@ def learn(
             except TaskprogError as error:
                 raise TaskprogError(f"{path}, cycle {number}: {error}") from error
             lessons.append({"file": str(path), "cycle": number, "duration": round(cycle.duration, 3), **asdict(lesson)})
+    if recordings and not lessons and not like:
+        raise TaskprogError("No cycle was learned. Record one that shows one person throughout.")
     if recordings and not lessons:
         raise TaskprogError(f"Nothing in the recordings repeats the cycle in {like}. Choose another example.")
     taught = [task for task in library.tasks if not lessons or any(lesson["task"] == task for lesson in lessons)]
@@ -218,28 +229,30 @@ def track(
     *,
     read: Reader,
 ) -> None:
-    """Print the progress, the remaining time and the time until each milestone at every frame, as CSV."""
-    from taskprog.modeling.discovery import cycles_in
+    """Print the progress, the step, the remaining time and the time until each milestone at every frame, as CSV."""
     from taskprog.modeling.library.library import TaskLibrary
     from taskprog.motion.sheets import as_text
+    from taskprog.tracking.segmenting.segment import segment
     from taskprog.tracking.tracker import Tracker
 
     known, frames = TaskLibrary.load(library), read(recording)
     longest = max((task.duration for task in known.tasks.values()), default=frames.duration)
-    several = not len(frames.spans) and frames.duration > _SEVERAL * longest and len(cycles_in(frames).spans) > 1
+    several = not len(frames.spans) and frames.duration > _SEVERAL * longest
+    if several and len(found := segment(frames, known).cycles()) == 1:  # one slow cycle, or one and much else
+        several = found[0].duration < frames.duration / _SEVERAL
     tracker = Tracker(known, method=method, joints=frames.joints, continuous=several)
     spans = frames.spans.tolist() or [(0, len(frames))]
     numbers = numbers_in(cycles, len(spans), recording)
     milestones = {f"until_{name}": name for task in known.tasks.values() for name in task.milestones}
-    writer = csv.DictWriter(sys.stdout, [*_COLUMNS, *milestones], lineterminator="\n")
+    steps = ["step", "done", "skipped"] if milestones else []
+    writer = csv.DictWriter(sys.stdout, [*_COLUMNS, *milestones, *steps], lineterminator="\n")
     rows: list[dict[str, Any]] = []
     if not as_json:
         writer.writeheader()
     for cycle in numbers:
         tracker.reset()
-        for frame in range(*spans[cycle - 1]):
+        for frame, e in zip(range(*spans[cycle - 1]), tracker.follow(frames.cut(*spans[cycle - 1]))):
             time = float(frames.times[frame])
-            e = tracker.update(frames.positions[frame], time)
             figures = (round(float(value), 4) for value in (e.progress, e.remaining, *e.remaining_interval))
             row = dict(
                 zip(
@@ -249,9 +262,10 @@ def track(
             )
             row |= {column: round(float(e.until(name)), 4) for column, name in milestones.items()}
             if as_json:
-                rows.append(row)
+                rows.append(row | dict(zip(steps, (e.step, e.done, e.skipped))))
             else:
-                writer.writerow(row | {"task": as_text(e.task or "")})
+                texts = e.task or "", e.step or "", "; ".join(e.done), "; ".join(e.skipped)
+                writer.writerow(row | dict(zip(["task", *steps], map(as_text, texts))))
     if as_json:
         print(json.dumps(rows))
     if several:
@@ -262,7 +276,7 @@ class Keeper:
     """Saves `library` to `file`, if there is one, each time that it is called."""
 
     def __init__(self, library: "TaskLibrary", file: Path | None) -> None:
-        self._library, self._file = library, file
+        self._library, self._file, self._failing = library, file, False
         if file:
             library.save(file)  # A folder that cannot be written is found before the shift, not after it.
 
@@ -272,6 +286,14 @@ class Keeper:
         try:
             self._library.save(self._file)
         except TaskprogError as error:
-            self._file = self._file.with_stem(f"{self._file.stem}-run-{datetime.now():%Y-%m-%d_%H-%M-%S}")
-            self._library.save(self._file)
-            tell(f"{error}\nFrom now on, what this run learns is saved in {self._file}.")
+            spare = self._file.with_stem(f"{self._file.stem}-run-{datetime.now():%Y-%m-%d_%H-%M-%S}")
+            try:
+                self._library.save(spare)
+            except TaskprogError:
+                if not self._failing:
+                    tell(f"{error}\nThe run goes on, and tries to save again after each lesson.")
+                self._failing = True
+                return
+            self._file = spare
+            tell(f"{error}\nFrom now on, what this run learns is saved in {spare}.")
+        self._failing = False

@@ -45,12 +45,24 @@ def shift(
     report = report_shift(file if _is_watched(file) else read(file), known)
     cycles, summary = report.cycles, report.summary
     if as_json:
-        tables = {name: json.loads(rows.to_json(orient="records")) for name, rows in vars(report).items()}
-        print(json.dumps({**tables, "idle": report.idle}, indent=2))
+        tables = {"cycles": cycles, "summary": summary}
+        facts = {name: getattr(report, name) for name in ("idle", "untaught", "slowest", "most_variable", "doubts")}
+        print(
+            json.dumps({n: json.loads(rows.to_json(orient="records")) for n, rows in tables.items()} | facts, indent=2)
+        )
     else:
         print(summary.to_string(index=False, float_format="{:.1f}".format, na_rep="-"))
         share = report.idle / (report.idle + cycles["seconds"].sum())
         print(f"\n{len(cycles)} cycles. Idle between them: {report.idle:.0f} s, or {share:.0%} of the time.")
+        if report.untaught:
+            print(f"Untaught work: {report.untaught:.0f} s.")
+        for words, step in (("slowest", report.slowest), ("most variable", report.most_variable)):
+            if step:
+                print(f"The {words} step is {step[1]}, of {step[0]}.")
+        for doubt in report.doubts:
+            tell(doubt)
+        for cycle in cycles[cycles["unsure"] != ""].itertuples():
+            print(f"Cycle {cycle.cycle}: unsure of {cycle.unsure}, so it has no time.")
         for odd in cycles[cycles["departs"] != ""].itertuples():
             print(f"Cycle {odd.cycle} ({odd.task}, {odd.seconds:.1f} s, from {odd.start:.0f} s): {odd.departs}")
     if table:

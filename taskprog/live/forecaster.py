@@ -169,12 +169,10 @@ class Forecaster:
         if isinstance(self.source.clock, SimulatedClock):
             self.learner.wait()
 
-    def cut(self, since: float) -> list[Frame]:
-        """The frames that are held. Those before the time `since` are then let go, and tracking goes on."""
-        frames, self._frames = self._frames, [frame for frame in self._frames if frame.time >= since]
-        if len(frames) > len(self._frames):
-            self.task, self._at_start = None, False
-        return frames
+    def cut(self, since: float) -> None:
+        """A cycle has ended. Let go of the frames before the time `since`, and go on tracking."""
+        self._frames = [frame for frame in self._frames if frame.time >= since]
+        self.task, self._at_start = None, True
 
     def retrack(self) -> None:
         """Go over the cycle so far again, with the library as it is now."""
@@ -192,7 +190,7 @@ class Forecaster:
             return
         frame, self._late_events = replace(frame, events=events) if self._late_events else frame, ()
         if self._frames and frame.time - self._frames[0].time > _LONGEST:
-            self._frames, self._overlong = [], True
+            self._frames, self._overlong, self._at_start = [], True, False
         self._frames.append(frame)
         self._backlog.append(frame)
         for _ in range(min(len(self._backlog), _CATCH_UP)):

@@ -7,23 +7,23 @@ __all__ = ['CUT_OFF', 'Ending', 'Outcome', 'warm_up', 'Learner']
 
 # %% ../../nbs/live/11_learner.ipynb #340d03a8
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..errors import TaskprogError
 from .idle import work_ends
-from ..modeling.cycles import find_cycles
-from ..modeling.discovery import discover
 from ..modeling.example import Example, make_example
 from ..modeling.library.edits import Lesson
 from ..modeling.library.library import TaskLibrary
 from ..modeling.novelty import THRESHOLD, cost
 from ..motion.recording import Recording
 from ..sensors import Frame, Source
-from ..sensors.bodies import changes_body
+from ..sensors.source import to_recording
+from ..tracking.segmenting.bodies import changes_body
+from ..tracking.segmenting.segment import Segmented, segment
 from ..tracking.tracker import Tracker
 
 # %% ../../nbs/live/11_learner.ipynb #7e2b79e7
@@ -31,6 +31,8 @@ _BACKLOG = 3  # cycles that may wait to be learned
 _FINISHED = 0.8  # the progress from which a cycle that a button ended counts as whole
 _REPEATS = 3  # of untaught work, before it is taken for a task
 CUT_OFF = "The next object was asked for in the middle of the task."
+_HESITATION = 5.0  # seconds by which a cycle may last over twice as long as usual, and be learned
+_BREAK = "It took over twice as long as usual, so the person may have taken a break."
 _TWO_BODIES = "The sensor jumped to another body."
 
 
@@ -83,11 +85,11 @@ class Learner:
         learn = learn and len(self._pending) < _BACKLOG
         self._pending.append(self._thread.submit(self._digest, frames, ending, learn))
 
-    def search(self, frames: Sequence[Frame], number: int, like: str | None) -> None:
-        """Have the last cycle of the task `like` in these frames learned; or with None, whatever repeats in them."""
+    def search(self, frames: Sequence[Frame], number: int, since: float) -> None:
+        """Have the cycles in these frames learned: those of taught tasks after the time `since`, and what repeats."""
         self._thread = self._thread or ThreadPoolExecutor(1, "taskprog-learner")
         if len(self._pending) < _BACKLOG:
-            self._pending.append(self._thread.submit(self._harvest, frames, number, like))
+            self._pending.append(self._thread.submit(self._harvest, frames, number, since))
 
     def collect(self) -> Outcome | None:
         """The next outcome, if it has come in."""
@@ -104,9 +106,8 @@ class Learner:
             self._thread = None
 
     def _digest(self, frames: Sequence[Frame], ending: Ending, learn: bool) -> Outcome:
-        poses, times = np.array([frame.pose for frame in frames]), [frame.time for frame in frames]
-        marks = {name: min(times[0] + seconds, times[-1]) for name, seconds in ending.milestones.items()}
-        cycle, work = Recording(poses, times, self._source.joints, milestones=marks), None
+        marks = {name: min(frames[0].time + seconds, frames[-1].time) for name, seconds in ending.milestones.items()}
+        cycle, work = to_recording(frames, self._source.joints, milestones=marks), None
         try:
             work = self._work_in(cycle, ending)
             lesson = self._library.learn(work, unattended=True) if learn else None
@@ -117,22 +118,36 @@ class Learner:
             warm_up(self._library, self._method, self._source.joints)
         return Outcome(ending.number, work, lesson, waited=ending.waited)
 
-    def _harvest(self, frames: Sequence[Frame], number: int, like: str | None) -> Outcome:
-        stretch = Recording([frame.pose for frame in frames], [frame.time for frame in frames], self._source.joints)
-        outcome, task = Outcome(number, None), self._library.tasks.get(like or "")
+    def _harvest(self, frames: Sequence[Frame], number: int, since: float) -> Outcome:
+        outcome = Outcome(number, None)
         try:
-            if task:
-                first = Recording(task.examples[0].positions, task.examples[0].times, self._library.joints)
-                spans = find_cycles(stretch, first)[-1:].tolist()
-            else:
-                spans = sorted(span for kind in discover(stretch) if len(kind) >= _REPEATS for span in kind.tolist())
-            for work in (stretch.cut(*span) for span in spans):
-                if not changes_body(work, located=self._source.located):
-                    outcome = Outcome(number, work, self._library.learn(work, unattended=True))
+            found = segment(to_recording(frames, self._source.joints), self._library, ongoing=True)
+            for work, task, problem in self._lessons(found, since):
+                lesson = None if problem else self._library.learn(work, task, {}, unattended=True)
+                problem = problem and f"A cycle was not learned. {problem}"
+                outcome = Outcome(number, work, lesson or outcome.lesson, problem or outcome.problem)
         except TaskprogError as error:
-            return Outcome(number, outcome.work, outcome.lesson, f"A cycle was not learned. {error}")
-        warm_up(self._library, self._method, self._source.joints)
+            return replace(outcome, problem=f"A cycle was not learned. {error}")
+        if outcome.lesson:
+            warm_up(self._library, self._method, self._source.joints)
         return outcome
+
+    def _lessons(self, found: Segmented, since: float) -> Iterator[tuple[Recording, str | None, str]]:
+        """Each cycle that is new to the library, its task if it has one, and why it is unfit to be learned."""
+        cycles, kinds = found.cycles(), np.array(found.kinds)
+        seconds = np.array([cycle.duration for cycle in cycles])
+        for number, cycle in enumerate(cycles):
+            task, alike = cycle.labels[0] if cycle.labels else None, kinds == kinds[number]
+            if task and cycle.times[len(cycle) // 2] > since:
+                usual = self._library.tasks[task].duration
+            elif (
+                not task and kinds[number] >= 0 and alike.sum() >= _REPEATS and len(found.doubts) == len(found.spoiled)
+            ):
+                usual = float(np.median(seconds[alike]))
+            else:
+                continue
+            broken = _BREAK if cycle.duration > 2 * usual + _HESITATION else ""
+            yield cycle, task, _TWO_BODIES if number in found.spoiled else broken
 
     def _work_in(self, cycle: Recording, ending: Ending) -> Recording:
         """The part of `cycle` that is one whole task, or an error that says why there is none."""
@@ -147,9 +162,11 @@ class Learner:
 
     def _stops_short(self, cycle: Recording) -> bool:
         tracker = Tracker(self._library, method="bayes", joints=cycle.joints)
-        (last,) = deque(map(tracker.update, cycle.positions, cycle.times), maxlen=1)
+        (last,) = deque(tracker.follow(cycle), maxlen=1)
         if last.task is None or last.progress >= _FINISHED:
             return False
+        if not self._library.joints:
+            return True
         # Any short task is "the first part" of a long one to a tracker, so the motion is compared as well.
         done, example = make_example(cycle, self._library.joints), self._library.tasks[last.task].examples[-1]
         ends = (max(int((last.progress + more) * len(example.positions)), 8) for more in (-0.05, 0, 0.05))

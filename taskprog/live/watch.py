@@ -7,6 +7,7 @@ __all__ = ['Watch']
 
 # %% ../../nbs/live/14_watch.ipynb #79cc9e49
 import math
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -15,27 +16,30 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
+from .counter import CountedCycle, CycleCounter, counted_cycles
 from .forecaster import Forecaster
 from .learner import Outcome
-from .tally import CountedCycle, Tally
 from ..modeling.library.edits import Lesson
 from ..modeling.library.library import TaskLibrary
 from ..sensors import Clock, Frame, Source
+from ..sensors.source import to_recording
 from ..tracking.estimate import Estimate
+from ..tracking.segmenting.segment import segment
 
 # %% ../../nbs/live/14_watch.ipynb #91da0888
 _POLL = 0.01  # seconds between looks at the source
 _QUIET = 0.25  # seconds without a frame after which an estimate is sent anyway
-_MARGIN = 1.0  # seconds before a counted end from which the next cycle's frames are kept
+_MARGIN = 1.0  # seconds on either side of a counted end within which the true end lies
+_LONGEST = 600.0  # seconds of frames that are kept
 _FIRST_SEARCH = 20.0  # seconds of untaught work before it is searched
-_GROWTH = 1.5  # the factor by which it must grow before the next search
+_GROWTH = 1.3  # the factor by which it must grow before the next search
 
 
 class Watch:
     """Forecasts the work that `source` shows, with no marks, resets or arm. With `learning` it teaches `library`.
 
     The callbacks run on the thread that polls: `on_estimate(time, estimate)`, `on_milestone(time, name)`,
-    `on_cycle(cycle)`, `on_lesson(lesson)`, and `on_record(record)` with each of those as plain values. On a
+    `on_skipped(time, name)`, `on_cycle(cycle)`, `on_lesson(lesson)`, and `on_record(record)` with each of those as plain values. On a
     `SimulatedClock`, a `Replay` runs as fast as it can.
     """
 
@@ -49,6 +53,7 @@ class Watch:
         clock: Clock | None = None,
         on_estimate: Callable[[float, Estimate], object] | None = None,
         on_milestone: Callable[[float, str], object] | None = None,
+        on_skipped: Callable[[float, str], object] | None = None,
         on_cycle: Callable[[CountedCycle], object] | None = None,
         on_lesson: Callable[[Lesson], object] | None = None,
         on_record: Callable[[dict[str, Any]], object] | None = None,
@@ -66,8 +71,12 @@ class Watch:
             on_frame=self._see,
             on_cycle=self._learned,
         )
-        self.library, self._clock, self._tally = self._core.library, clock or Clock(), Tally(self._core.library)
-        self._callbacks = {"estimate": on_estimate, "milestone": on_milestone, "cycle": on_cycle, "lesson": on_lesson}
+        self.library, self._clock, self._counter = self._core.library, clock or Clock(), CycleCounter()
+        self._callbacks: dict[str, Any] = {"estimate": on_estimate, "milestone": on_milestone, "skipped": on_skipped}
+        self._callbacks |= {"cycle": on_cycle, "lesson": on_lesson, "note": None}
+        self._frames: deque[Frame] = deque()
+        self._ended = self._before = self._learned_until = -math.inf  # the last two ends, and that of the last lesson
+        self._teach_at, self._finished, self._tasks = math.inf, -math.inf, len(self.library)
         self._on_record, self._open = on_record, False
         self.estimate: Estimate | None = None
 
@@ -77,6 +86,10 @@ class Watch:
             self._core.open(self._clock, self.close)
             self._core.begin_cycle()
             self._open, self._told, self._untaught, self._search_at = True, self._clock(), 0.0, _FIRST_SEARCH
+        for task in self._core.announcements():
+            if self.estimate and not self.estimate.between and self.estimate.progress > 0.5:
+                self._end(self._told)
+            self._core.begin_cycle(task, at_start=True)
         now = self._core.poll()
         if now - self._told > _QUIET and self._core.estimate and self._core.presence.lack(now):
             self._see(Frame(now, self._core.pose), self._core.estimate)
@@ -108,6 +121,8 @@ class Watch:
         """Let go of the source, and finish learning."""
         if self._open:
             self._open = False
+            if self._teach_at < math.inf:
+                self._teach(self._before - _MARGIN)
             self._core.close()
 
     def __enter__(self) -> Self:
@@ -117,39 +132,74 @@ class Watch:
         self.close()
 
     def _see(self, frame: Frame, estimate: Estimate | None) -> None:
+        if not self._frames or frame.time > self._frames[-1].time:
+            self._frames.append(frame)
+        kept = frame.time - _LONGEST if self._core.learning and self._untaught else self._before - _MARGIN
+        while self._frames[0].time < max(kept, frame.time - _LONGEST):
+            self._frames.popleft()
         if estimate is None:
             return
         time, step, self._told = frame.time, frame.time - self._told, frame.time
-        if cycle := self._tally.ended(time, estimate):
-            self._tell("cycle", (cycle,), lambda: {"time": time, **asdict(cycle)})
-            self._teach(self._core.cut(time - _MARGIN), cycle.task) if cycle.task else self._core.cut(time)
-            self._untaught, self._search_at = 0.0, _FIRST_SEARCH
-        now = self.estimate = replace(estimate, cycle=self._tally.count)
+        if self._counter.ended(estimate):
+            self._end(time)
+        now = self.estimate = replace(estimate, cycle=self._counter.count)
         self._tell("estimate", (time, now), lambda: {"time": time, **now.to_dict(), "source": str(self._core.state)})
-        for name in self._tally.milestones(time, estimate):
-            facts = {"time": time, "name": name, "task": now.task, "cycle": now.cycle}
-            self._tell("milestone", (time, name), facts.copy)
+        self._tell_steps(time, self._counter.news(estimate), now.task, now.cycle)
         self._untaught += step * (estimate.task is None and estimate.seen)
         if self._untaught > self._search_at:
-            self._search_at = min(_GROWTH * self._untaught, self._untaught + 10 * _FIRST_SEARCH)
-            self._teach(self._core.cut(-math.inf), None)
+            self._search_at = min(_GROWTH * self._untaught, self._untaught + 3 * _FIRST_SEARCH)
+            self._teach(-math.inf)
+        elif time > self._teach_at:
+            self._teach(self._before - _MARGIN)
 
-    def _teach(self, frames: list[Frame], like: str | None) -> None:
-        if self._core.learning and len(frames) > 1:
-            self._core.learner.search(frames, self._tally.count, like)
+    def _since(self, time: float) -> list[Frame]:
+        return [frame for frame in self._frames if frame.time >= time]
+
+    def _end(self, time: float) -> None:
+        """Look the cycle over that has just ended, and tell of it."""
+        number, frames = self._counter.count + 1, self._since(self._ended - _MARGIN)
+        found = segment(to_recording(frames, self._core.source.joints), self.library, ongoing=True)
+        cycles = [each for each in counted_cycles(found) if each.end > max(self._ended, (frames[0].time + time) / 2)]
+        if cycles:
+            start = max(cycles[-1].start or 0.0, self._finished)
+            cycle, self._finished = replace(cycles[-1], number=number, start=start), cycles[-1].end
+        else:
+            task = self.estimate.task if self.estimate and number == 1 else None
+            cycle = CountedCycle(number, task, None if number == 1 else max(self._ended, frames[0].time), time, {})
+        self._tell_steps(time, self._counter.close(cycle), cycle.task, number - 1)
+        self._tell(
+            "cycle",
+            (cycle,),
+            lambda: {"time": time, **asdict(cycle), "unsure": [*map(list, cycle.unsure)], "skipped": [*cycle.skipped]},
+        )
+        self._untaught += 0.0 if cycle.task else time - frames[0].time
+        self._before, self._ended, self._teach_at = self._ended, time, time + _MARGIN
+        self._core.cut(time)
+
+    def _teach(self, since: float) -> None:
+        self._teach_at = math.inf
+        if self._core.learning and len(frames := self._since(since)) > 1:
+            self._core.learner.search(frames, self._counter.count, self._learned_until)
+            self._learned_until = max(self._learned_until, self._ended)
             if math.isinf(self._clock.speed) and self._core.source.rate:  # a hurried replay must not outrun its lessons
                 self._core.learner.wait()
 
     def _learned(self, outcome: Outcome) -> None:
-        if (lesson := outcome.lesson) and outcome.work:
-            self._core.cut(float(outcome.work.times[-1]))
-            self._core.retrack()
-            self._untaught, self._search_at = 0.0, _FIRST_SEARCH
+        if lesson := outcome.lesson:
+            if self._tasks != (tasks := len(self.library)):
+                self._tasks, self._search_at, self._untaught = tasks, _FIRST_SEARCH, 1e-3
+                self._learned_until = self._told
+                self._core.begin_cycle()
             self._tell("lesson", (lesson,), lambda: {"time": self._told, **asdict(lesson)})
+        if outcome.problem:
+            self._tell("note", (), lambda: {"time": self._told, "text": outcome.problem})
+
+    def _tell_steps(self, time: float, news: list[tuple[str, str]], task: str | None, cycle: int) -> None:
+        for kind, name in news:
+            self._tell(kind, (time, name), {"time": time, "name": name, "task": task, "cycle": cycle}.copy)
 
     def _tell(self, kind: str, arguments: tuple[object, ...], facts: Callable[[], dict[str, Any]]) -> None:
-        callback: Any = self._callbacks[kind]
-        if callback:
+        if callback := self._callbacks[kind]:
             callback(*arguments)
         if self._on_record:
             self._on_record({"type": kind, **facts()})

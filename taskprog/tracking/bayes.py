@@ -32,6 +32,7 @@ _LOST = 1e-9  # the mass that goes anywhere in each tick, so that no state is ev
 _FOREIGN = 0.2  # the likelihood of an event under a hypothesis that does not have it
 _CONTINUOUS = 0.3  # the power of the tempering where there is no known start to lean on
 _LEAVE = 0.1
+_TAU = 0.0
 
 
 class Filter:
@@ -197,6 +198,7 @@ class Bayes:
             0.0,
         )
         self._signals.reset()
+        self._past = []
         self._expect(task)
 
     def _expect(self, task: str | None) -> None:
@@ -226,6 +228,16 @@ class Bayes:
             self._look_ahead(frames[-1])
         since = 0.0 if self._filter.waiting else (self._time - self._then) * self._going
         forecast, remaining = self._forecast, max(self._median - since, 0.0)
+        if not self._past or self._time - self._past[-1][0] > 0.8:
+            self._past = [*self._past[-3:], (self._time, forecast)]
+        if _TAU:
+            past = [(self._time - t, f) for t, f in self._past]
+
+            def until(name, q, past=past):
+                now = until_after(forecast, since, name, q)
+                return max(now, *(until_after(f, 0, name, q) * np.exp(-a / _TAU) - a for a, f in past))
+
+            remaining = max(remaining, *(f.remaining.quantile(0.5) * np.exp(-a / _TAU) - a for a, f in past))
         return Estimate(
             progress=min(
                 forecast.progress + (1 - forecast.progress) * since / (self._median + self._space.scale.tick), 1.0
@@ -234,7 +246,7 @@ class Bayes:
             seen=not (frames.size and np.isnan(frames[-1]).all()),
             _quantile=partial(remaining_after, forecast, since),
             milestones=self._space.milestones,
-            _until=partial(until_after, forecast, since),
+            _until=until if _TAU else partial(until_after, forecast, since),
             _chance=forecast.chance,
             **self._facts,
         )

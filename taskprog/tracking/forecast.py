@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..modeling.steps.constants import Constants
-from ..modeling.steps.graph import Graph
+from ..modeling.steps.graph import ROUTINE, Graph
 from ..motion.arrays import Bools, Floats, Ints
 from .estimate import SOON
 from .plan import Plan
@@ -55,7 +55,6 @@ class Times(NamedTuple):
 SAMPLES = 11  # of each hypothesis
 _BEGUN = 0.6  # the probability from which a step has begun
 _UNLIKELY = 0.1  # the probability below which it surely was not passed, or will not come
-_ROUTINE = 0.7  # the share of the examples that must have a step for it to be expected
 _FAINT = 0.01  # the weight of a job below which its steps are not added up
 _SETTLING = 0.5  # the share of a cycle at the usual pace that is counted in with the pace so far
 _UNTAUGHT, _UNTAUGHT_SPREAD = 0.75, 0.2  # an untaught task's length as a share of the taught ones', and its spread
@@ -169,7 +168,7 @@ class Forecast:
         here = np.bincount(plan.step, minlength=count) / SAMPLES
         step = (np.bincount(graph.kinds, here)[graph.kinds] + here).argmax()
         done = announced | (~gated & (self._samples.seen[number, :, :count].mean(axis=0) > 0.5))
-        routine = graph.has[np.array(tasks) == tasks[plan.orders.sum(axis=0).argmax()]].mean(axis=0) > _ROUTINE
+        routine = graph.has[np.array(tasks) == tasks[plan.orders.sum(axis=0).argmax()]].mean(axis=0) > ROUTINE
         absent = np.where(gated, here < _UNLIKELY, (plan.begun.mean(axis=0) < _UNLIKELY) & ~graph.recurs)
         skipped = routine & absent & ~done & (plan.chances.mean(axis=0) < _UNLIKELY)
         return graph.steps[step] or None, *(

@@ -15,6 +15,7 @@ from .hypotheses import Belief, Hypotheses, table_of
 
 # %% ../../nbs/tracking/13_transitions.ipynb #c4ce5b74
 _REACH = 60.0  # the mean length of a jump, in ticks of motion
+_OVER = 0.1
 _CREEP = 0.1  # what a tick of stillness counts for in that
 
 
@@ -43,7 +44,7 @@ def _sweep(
                 carried[4, i] = (1 - left) * carried[4, i] + leave * here
         for row in range(5):
             for i in range(old.shape[1]):
-                out[g, i] += carried[row, i]
+                out[g, i] += carried[row, i] * (moves[g, 3] if row == 3 else 1.0)
                 carried[row, i] = 0.0
         for s in range(bounds[g, 1] - 1, bounds[g, 0] - 1, -1):
             for i in range(old.shape[1]):
@@ -94,6 +95,7 @@ class Transitions:
         slower = pace[:, None] ** c.adaptation
         moves = (c.skip / slower) ** np.arange(3)
         moves *= (1 - np.minimum(c.stay * slower, 0.9)) / moves.sum(axis=1, keepdims=True)
+        moves = np.c_[moves, np.full(len(moves), _OVER)]
         new, out = np.empty_like(belief), np.zeros(len(self._bounds), belief.dtype)
         rates, tables = (
             np.concatenate([going[None], self._rates * active]),

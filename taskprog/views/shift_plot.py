@@ -12,9 +12,12 @@ from ..evaluation.shift import ShiftReport
 from .style import GREY, figure, task_colours
 
 # %% ../../nbs/views/33_shift_plot.ipynb #ecd13ffc
+_LABELLED = 25  # odd cycles whose number and reason are written out
+
+
 def plot_shift(report: ShiftReport) -> Figure:
     """The cycles of a shift along its time."""
-    cycles, (fig, axes) = report.cycles, figure(size=(8, 3))
+    cycles, (fig, axes) = report.cycles, figure(size=(8, 3.8))
     minutes, bars = (cycles["start"] - cycles["start"].min()) / 60, []
     colours = task_colours(dict.fromkeys(cycles["task"]))
     for task, colour in colours.items():
@@ -23,7 +26,11 @@ def plot_shift(report: ShiftReport) -> Figure:
         axes.axhline(seconds.median(), color=GREY, linestyle=":", linewidth=1)
     odd = cycles[cycles["departs"] != ""]
     crosses = axes.plot(minutes[odd.index] + odd["seconds"] / 120, odd["seconds"] + cycles["seconds"].max() / 25, "kx")
-    axes.set(xlabel="Minutes since the first cycle", ylabel="Seconds in the cycle")
+    for cycle, x, y in zip(odd[:_LABELLED].itertuples(), *crosses[0].get_data()):
+        words = f"{cycle.cycle}: {cycle.departs:.36}".replace("$", r"\$")
+        axes.annotate(words, (x, y), (0, 6), textcoords="offset points", rotation=90, ha="center", va="bottom", size=7)
+    top = cycles["seconds"].max() * (1.9 if len(odd) else 1.1)
+    axes.set(xlabel="Minutes since the first cycle", ylabel="Seconds in the cycle", ylim=(0, top))
     names = [name.replace("$", r"\$") for name in colours]
     fig.legend([*bars, *crosses], [*names, "departs"], loc="outside upper left", ncols=5)
     return fig

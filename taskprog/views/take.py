@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import TaskprogError
-from ..modeling.cycles import find_cycles
 from ..motion.recording import Recording
 from ..motion.schema import MAX_NAME
+from ..tracking.segmenting.segment import find_cycles
 from .shared.scrubber import GAP
 
 # %% ../../nbs/views/10_take.ipynb #56f205e1

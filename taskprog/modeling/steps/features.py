@@ -118,9 +118,12 @@ def whole_view(ticks: Floats, weights: Weights) -> tuple[View, Floats]:
     return view_of(mean, weights.mean, known, weights), mean
 
 
-def features_of(ticks: Floats, weights: Weights) -> Singles:
-    """The features (ticks, 5, channels) of a whole stretch of ticks for one task; 0 where they are unseen."""
-    (view, mean), nothing = whole_view(ticks, weights), np.full(weights.gain.shape, np.nan, dtype=np.float32)
+def features_of(ticks: Floats, weights: Weights, around: Floats | None = None) -> Singles:
+    """The features (ticks, 5, channels) of ticks for one task, or 0 if unseen; laid by their mean, or that `around`."""
+    (view, mean), nothing = (
+        whole_view(ticks if around is None else around, weights),
+        np.full(weights.gain.shape, np.nan, dtype=np.float32),
+    )
     return np.nan_to_num(described(ticks[:, None].copy(), view, mean, weights.mean, weights, nothing)[:, 0])
 
 # %% ../../../nbs/modeling/steps/02_features.ipynb #530ac4a8

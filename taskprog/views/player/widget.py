@@ -15,6 +15,7 @@ from ...datasets.shifts import mailroom
 from ...errors import TaskprogError
 from ...modeling.library.library import contents_of
 from ...motion.recording import Recording
+from ...tracking.segmenting.segment import segment
 from ...tracking.tracker import Tracker
 from ..shared.canvas import Chart, Stage, skeleton
 from ..shared.estimate_panel import EstimatePanel, Reading
@@ -53,6 +54,9 @@ class Player(View):
         self._tracker = self._new_tracker()
         super().__init__("Player")
         self._warnings = [Status(warning, "warn") for warning in warnings]
+        if self._shelf and not len(self._recording.spans):
+            self._recording = found = segment(self._recording, self._shelf.current())
+            self._warnings += [Status(doubt, "warn") for doubt in found.doubts]
         self._spans = self._recording.spans.tolist() or [[0, len(self._recording)]]
         self._stage, self._scrubber = Stage("Pose", height=230), Scrubber(self._ui.guarded(self._seek))
         self._chart = Chart("Timeline", "time (s)", "speed (m/s)", height=130, on_point=self._scrubber.seek)
@@ -97,14 +101,14 @@ class Player(View):
         if self._tracker and self._shelf:
             start, stop = self._spans[max(bisect_right(self._spans, frame, key=lambda span: span[0]) - 1, 0)]
             if self._tracked[0] != start:
-                self._tracked = start, _track(self._tracker, recording.cut(start, stop))
+                self._tracked = start, _track(self._tracker, recording.cut(start, stop), recording.times[0])
                 self._panel.chart(self._tracked[1])
             reading = self._tracked[1][min(max(frame, start), stop - 1) - start]
             self._panel.show(reading, self._shelf.library)
             self._panel.point_at(reading.time)
 
 
-def _track(tracker: Tracker, cycle: Recording) -> list[Reading]:
+def _track(tracker: Tracker, cycle: Recording, origin: float) -> list[Reading]:
     tracker.reset()
-    frames = zip(cycle.positions, (cycle.times - cycle.times[0]).tolist())
-    return [Reading.of(time, tracker.update(pose, time), tracker.traces) for pose, time in frames]
+    frames = zip((cycle.times - origin).tolist(), tracker.follow(cycle))
+    return [Reading.of(time, estimate, tracker.traces) for time, estimate in frames]
