@@ -188,3 +188,25 @@ def test_skeletons_come_from_a_topic_and_forecasts_go_to_one(start):
     with RosTopic("/forecasts", python=ROS2) as outlet:
         wait_for(lambda: outlet({"type": "estimate", "progress": 0.5}) or other.facts["heard"])
     assert json.loads(other.facts["heard"])["progress"] == 0.5
+
+
+@pytest.mark.isolated
+def test_the_mico_waits_for_its_fingers_and_commands_only_those_that_it_has(start):
+    other = start("mico")
+    rig = RealTimeRig(other.arm()).start(0.5)
+    with rig.arm:
+        rig.until(lambda state: state.holding and other.moving, 1.0)
+        assert other.facts["closure"] == pytest.approx(0.6)
+        rig.run(1, 1.0)
+    assert not other.facts["erased"] and not other.facts["third"]
+
+
+@pytest.mark.isolated
+@pytest.mark.parametrize(
+    ("order", "remedy"), [("stock", "interpolate_from_desired_state: true"), ("inactive", "active")]
+)
+def test_doctor_finds_a_wrong_setting_of_the_controller(start, order, remedy):
+    start("ros2").order(order)
+    options = ["--ros2", "arm", "--gripper", "hand,finger,0.04,0", "--ros-python", ROS2]
+    result = CliRunner().invoke(app, ["doctor", "--json", "--model", str(EXAMPLE_URDF), *options])
+    assert result.exit_code == 1 and remedy in json.loads(result.stdout)[-1]["detail"]

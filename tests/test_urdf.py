@@ -1,6 +1,7 @@
 """Arms from URDF files, with Pinocchio as the reference."""
 
 import importlib.util
+import re
 import sys
 from pathlib import Path as File
 
@@ -91,3 +92,23 @@ def test_a_bad_file_is_named(tmp_path, old, new, words):
     (file := tmp_path / "arm.urdf").write_text(TEXT.replace(old, new, 1))
     with pytest.raises(TaskprogError, match=f"arm.urdf.*{words}"):
         ArmModel.from_urdf(file)
+
+
+def with_links(tmp_path, **places):
+    last = re.findall(r'<child link="(\w+)"', TEXT)[5]
+    fixed = '<joint name="to_{0}" type="fixed"><parent link="{1}"/><child link="{0}"/><origin xyz="{2}"/></joint>'
+    body = re.sub(r'<joint [^>]*type="fixed".*?</joint>', "", TEXT, flags=re.S)
+    added = "".join(fixed.format(name, last, place) for name, place in places.items())
+    (tmp_path / "arm.urdf").write_text(body.replace("</robot>", added + "</robot>"))
+    return tmp_path / "arm.urdf"
+
+
+def test_the_tool_is_the_real_tip_beyond_the_end_effector(tmp_path):
+    file = with_links(tmp_path, end_effector_link="0 0 0.1", tool_frame="0 0 0.25", tool_camera="0.3 0 0")
+    model, named = ArmModel.from_urdf(file), ArmModel.from_urdf(file, tip="tool_frame")
+    assert np.allclose(model.tool(model.home), named.tool(model.home))
+
+
+def test_of_two_tools_the_user_is_asked(tmp_path):
+    with pytest.raises(TaskprogError, match="could be 'left_tcp' or 'right_tcp'"):
+        ArmModel.from_urdf(with_links(tmp_path, left_tcp="0.1 0 0.2", right_tcp="-0.1 0 0.1"))

@@ -20,7 +20,7 @@ from ..errors import TaskprogError
 if TYPE_CHECKING:
     from taskprog.robot import Arm, ArmModel
 
-# %% ../../nbs/cli/05_arm.ipynb #538d3102
+# %% ../../nbs/cli/05_arm.ipynb #edfa2498
 _GRIPPER = "With --ros2: the gripper's controller and joint, and that joint when open and shut."
 _OPTIONS = {
     "kinova": Annotated[str | None, typer.Option(metavar="ADDRESS", help="The Kinova Gen3 at this address.")],
@@ -29,6 +29,7 @@ _OPTIONS = {
     "password": Annotated[str | None, typer.Option(envvar="KINOVA_PASSWORD", help="Its password.")],
     "ros2": Annotated[str | None, typer.Option(metavar="CONTROLLER", help="The arm under this trajectory controller.")],
     "gripper": Annotated[str | None, typer.Option(metavar="CONTROLLER,JOINT,OPEN,SHUT", help=_GRIPPER)],
+    "joint_states": Annotated[str | None, typer.Option(metavar="TOPIC", help="With --ros2: by default /joint_states.")],
     "force_topic": Annotated[str | None, typer.Option(metavar="TOPIC", help="With --ros2: the topic of its wrenches.")],
     "mico": Annotated[str | None, typer.Option(metavar="ROBOT", help="The Mico of this name, such as m1n6s200.")],
     "driver": Annotated[Path | None, typer.Option(metavar="FILE", help="The `arm` that this Python file defines.")],
@@ -46,6 +47,7 @@ class NamedArm:
     password: str = "admin"
     ros2: str | None = None
     gripper: str | None = None
+    joint_states: str = "/joint_states"
     force_topic: str | None = None
     mico: str | None = None
     driver: Path | None = None
@@ -91,6 +93,7 @@ class NamedArm:
             gripper=gripper,
             gripper_joint=joint,
             gripper_range=span,
+            joint_states=self.joint_states,
             force=self.force_topic,
             python=self.ros_python,
         )

@@ -19,7 +19,7 @@ from ..errors import TaskprogError
 if TYPE_CHECKING:
     from taskprog.sensors import Source
 
-# %% ../../nbs/cli/04_sensor.ipynb #211c5a49
+# %% ../../nbs/cli/04_sensor.ipynb #2985635d
 _DEVICE = "Watch through a webcam (0 is the first), a stream's address, realsense, or a video in their place."
 _LATENCY = "How long a picture takes to reach this computer; forecasts allow for it."
 _OPTIONS = {
@@ -27,7 +27,8 @@ _OPTIONS = {
     "camera": Annotated[str | None, typer.Option(metavar="DEVICE", help=_DEVICE)],
     "latency": Annotated[float | None, typer.Option(metavar="SECONDS", help=_LATENCY)],
     "save_video": Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the camera's pictures in this .mp4.")],
-    "skeleton": Annotated[str | None, typer.Option(metavar="TOPIC", help="Watch a ROS 2 topic of PoseArray, z up.")],
+    "skeleton": Annotated[str | None, typer.Option(metavar="TOPIC", help="Watch a ROS 2 topic of skeletons.")],
+    "skeleton_up": Annotated[str | None, typer.Option(metavar="z|y|-y", help="Its up; by default from its frame.")],
     "skeleton_joints": Annotated[
         str | None, typer.Option(metavar="A,B,...", help="Its joints; by default a Kinect's.")
     ],
@@ -48,6 +49,7 @@ class Sensor:
     region: str | None = None
     pose_model: Path | None = None
     skeleton: str | None = None
+    skeleton_up: str | None = None
     skeleton_joints: str | None = None
     ros_python: str | None = None
 
@@ -84,7 +86,7 @@ class Sensor:
             joints = (
                 [name.strip() for name in self.skeleton_joints.split(",")] if self.skeleton_joints else KINECT_JOINTS
             )
-            return RosSource(self.skeleton, joints, python=self.ros_python)
+            return RosSource(self.skeleton, joints, up=self.skeleton_up, python=self.ros_python)
         if self.camera is None:
             return Kinect()
         return Camera(

@@ -14,20 +14,21 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.resources import files
-from queue import Full, Queue
+from queue import Empty, Full, Queue
 from typing import Any
 
 from ..errors import TaskprogError
 
-# %% ../../nbs/devices/11_ros.ipynb #b16caede
+# %% ../../nbs/devices/11_ros.ipynb #f3c711dd
 _STARTING = 30.0  # seconds that the node may take to start
 _BEHIND = 50  # messages that may wait for the node
+_ASKING, _TRIES = 3.0, 3  # seconds for which a reply is awaited, and how often; ROS 2 can lose a new client's first
 
 
 class Bridge:
     """A node under ROS `version` 1 or 2, run by `python`: by default TASKPROG_ROS_PYTHON, or else this one.
 
-    `listeners` counts the subscribers of each advertised topic.
+    `listeners` counts the subscribers of each advertised topic, and the servers of each action.
     """
 
     def __init__(self, version: int, python: str | os.PathLike[str] | None = None) -> None:
@@ -55,10 +56,13 @@ class Bridge:
             self.close()
             raise TaskprogError(f"ROS {version} did not start under {python} ({said}). {remedy}")
 
-    def subscribe(self, topic: str, kind: str, hear: Callable[[Any], object]) -> None:
-        """Have `hear` called, on another thread, with each message of the type "package/Name" as plain values."""
+    def subscribe(self, topic: str, kind: str | None, hear: Callable[[Any], object], every: float = 0.0) -> None:
+        """Have `hear` called, on another thread, with each message of the type "package/Name" as plain values.
+
+        Under ROS 2, None takes whatever type the topic has, and `every` is the least seconds between messages.
+        """
         self._hearers[topic] = hear
-        self._order("subscribe", topic, kind)
+        self._order("subscribe", topic, kind, every)
 
     def advertise(self, topic: str, kind: str) -> None:
         """Get ready to publish."""
@@ -68,6 +72,34 @@ class Bridge:
     def publish(self, topic: str, message: dict[str, Any]) -> None:
         """Send a message."""
         self._order("publish", topic, message)
+
+    def topics(self) -> dict[str, dict[str, Any]]:
+        """The `type` of each ROS 2 topic that is known so far, and the nodes that are `publishers` of joint states."""
+        return self._ask("survey", "topics")
+
+    def parameters(self, node: str) -> dict[str, Any]:
+        """The parameters of a ROS 2 node. Truth values and lists of strings have their values; the others are None."""
+        listed = self._ask("call", f"{node}/list_parameters", "rcl_interfaces/srv/ListParameters", {})
+        names = listed["result"]["names"]
+        got = self._ask("call", f"{node}/get_parameters", "rcl_interfaces/srv/GetParameters", {"names": names})
+        values = (
+            each["bool_value"] if each["type"] == 1 else each["string_array_value"] or None for each in got["values"]
+        )
+        return dict.fromkeys(names) | dict(zip(names, values))
+
+    def action(self, action: str, kind: str, hear: Callable[[Any], object]) -> None:
+        """Get ready to send goals of the type "package/action/Name". `hear` gets each result, with its `number`."""
+        self._hearers[action] = lambda count: self.listeners.update({action: count})
+        self._hearers[f"{action}/result"] = hear
+        self._order("action", action, kind)
+
+    def goal(self, action: str, number: int, goal: dict[str, Any]) -> None:
+        """Send a goal. If it is refused, its result holds nothing but `number`."""
+        self._order("goal", action, number, goal)
+
+    def cancel(self, action: str) -> None:
+        """Call off the last goal."""
+        self._order("cancel", action)
 
     def check(self) -> None:
         """Raise if the node has failed."""
@@ -81,6 +113,15 @@ class Bridge:
             self._process.wait(3)
         self._process.kill()
         self._process.wait()
+
+    def _ask(self, order: str, name: str, *arguments: object) -> dict[str, Any]:
+        replies: Queue[dict[str, Any]] = Queue()
+        self._hearers[name] = replies.put
+        for _ in range(_TRIES):
+            self._order(order, name, *arguments)
+            with suppress(Empty):
+                return replies.get(timeout=_ASKING)
+        raise TaskprogError(f"{name} does not answer. Check that its node runs, and its link.")
 
     def _order(self, *order: object) -> None:
         try:

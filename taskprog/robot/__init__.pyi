@@ -13,7 +13,7 @@ from .state import StopCause as StopCause
 from .urdf import EXAMPLE_URDF as EXAMPLE_URDF
 from .drives.interface import Drive as Drive
 from .drives.interface import Feedback as Feedback
-from .drives.ros import MicoArm as MicoArm
-from .drives.ros import Ros2Arm as Ros2Arm
+from .drives.mico import MicoArm as MicoArm
+from .drives.ros2 import Ros2Arm as Ros2Arm
 from .planning_arm import PlanningArm as PlanningArm
 from .real_arm import RealArm as RealArm

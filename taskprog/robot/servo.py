@@ -33,7 +33,7 @@ _GAIN = 1.5  # rad/s of correction for each radian of error
 _TRIM = 0.1  # the share of each limit that the correction may use
 _NO_PATH: tuple[Place, Phase, bool] = Place(), "detour", False  # place, phase and holding for an arm with no route
 
-# %% ../../nbs/robot/13_servo.ipynb #a4d53f12
+# %% ../../nbs/robot/13_servo.ipynb #5a461e0b
 class Facts(NamedTuple):
     """The attributes of a `Drive`."""
 
@@ -56,6 +56,7 @@ class Servo:
         self._stopped: Reason | None = None
         self._trouble: str | None = None
         self._heard: float | None = None
+        self._interval = 0.0  # the usual seconds between demands
         self._demand, self._planner = Demand(), Planner(drive.model, self._gripper)
         self._trim: Ramp | None = None
 
@@ -82,14 +83,14 @@ class Servo:
         """The arm as of the last tick, and where it is on its path."""
         lap = self._planner.lap
         place, phase, holding = (lap.place, lap.phase, lap.holding) if lap else _NO_PATH
-        _, joints, velocities, gripper, force = self._feedback
+        _, joints, velocities, gripper, force, _ = self._feedback
         status = self.at_rest and not self._trouble, holding, self._enabled, self._stopped, self._planner.handovers
         return ArmState(self.time, joints, velocities, gripper, force, place.position, phase, *status), place
 
     def enable(self) -> None:
         """Allow motion."""
-        if self._trouble:
-            raise TaskprogError(self._trouble)
+        if obstacle := self._trouble or self._drive.hindrance:
+            raise TaskprogError(obstacle)
         self._enabled, self._stopped = True, None
 
     def resume(self) -> bool:
@@ -100,12 +101,17 @@ class Servo:
 
     def stop(self, reason: Reason) -> None:
         """Halt, and stay halted until enabled."""
-        self._enabled, self._halt_due, self._stopped = False, True, stronger(self._stopped, reason)
+        self._enabled, self._stopped = False, stronger(self._stopped, reason)
+        self._brake()
+        self._heard = None
+
+    def _brake(self) -> None:
+        """Halt and drop the plan. If the arm is still enabled, the next demand takes it back to its path."""
+        self._halt_due = True
         self._halt()
         if self._streaming:
             self._quiet_from = max(self._quiet_from, self.time + self._drive.latency + _HALTING)
-        self._heard = self._trim = None
-        self._demand, self._settled, self._streaming = Demand(), True, False
+        self._demand, self._trim, self._settled, self._streaming = Demand(), None, True, False
         self._gripper.abandon()
         self._planner.abandon()
 
@@ -117,6 +123,8 @@ class Servo:
         if not math.isfinite(numbers):
             self.stop(Reason("The target or a task's probability was not a finite number. Check the pacing policy."))
         else:
+            if self._heard is not None:
+                self._interval += 0.2 * (now - self._heard - self._interval)
             self._heard, self._demand = now, demand
 
     def follow(self, route: Route | None) -> None:
@@ -167,6 +175,8 @@ class Servo:
                 )
             elif self._streaming and dt > _STALE:
                 self.stop(Reason(f"The servo loop stalled for {dt:.1f} s. Lighten the load on this computer."))
+            elif self._streaming and self._heard and now - self._heard > max(self._drive.grace, 3 * self._interval):
+                self._brake()
             elif self._halt_due:
                 self._halt()
             self._sense(now)
@@ -204,7 +214,9 @@ class Servo:
         self._trouble = None
         if largest(self._feedback.velocities) > _STILL:
             self._quiet_from = max(self._quiet_from, now + _QUIET)
-        self._gripper.update(now, self._feedback.gripper)
+        self._gripper.update(now, self._feedback.gripper, self._feedback.gripper_time)
+        if self._enabled and self._drive.hindrance:
+            raise TaskprogError(self._drive.hindrance)
 
     def _checked(self, feedback: Feedback) -> Feedback:
         joints = feedback.joints.tolist()

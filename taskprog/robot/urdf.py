@@ -78,9 +78,12 @@ def _parse(content: bytes) -> tuple[str, list[_Joint]]:
         )
     return robot.get("name", ""), joints
 
-# %% ../../nbs/robot/01_urdf.ipynb #b8b25ad5
+# %% ../../nbs/robot/01_urdf.ipynb #00438318
 _FINGERS = re.compile(r"finger|gripper|jaw|knuckle", re.IGNORECASE)  # in the name of a joint of the hand
-_TOOLS = ("tcp", "grasp", "end_effector", "tool", "ee_link")  # in the name of a tool's link, the most telling first
+_TIPS = re.compile(r"tcp|grasp", re.IGNORECASE)  # in the name of a link that is the fingertips themselves
+_TOOLS = re.compile(r"end_effector|tool|ee_link", re.IGNORECASE)  # in that of the flange, or of what is fixed to it
+_EXTRAS = re.compile(r"camera|sensor|optical|imu", re.IGNORECASE)  # in that of a link that is no tool
+_SAME = 0.01  # metres within which two links are at one place
 _WRIST = 3  # the least number of joints before the fingers
 
 
@@ -116,8 +119,20 @@ class _Tree:
                     raise TaskprogError(f"The robot branches into {names:.200}. Name the arm's last link as the tip.")
                 break
             link = moving[0].child
-        named = ([name for name in frames if word in name.lower()] for word in (*_TOOLS, ""))
-        return max(next(filter(None, named)), key=lambda name: float(np.linalg.norm(frames[name][:3, 3])))
+        places = {name: frame[:3, 3] for name, frame in frames.items() if name == link or not _EXTRAS.search(name)}
+        named = list(filter(_TIPS.search, places)) or list(filter(_TOOLS.search, places)) or list(places)
+        tip = max(named, key=lambda name: (round(float(np.linalg.norm(places[name])), 6), "ee_link" not in name))
+        # Any other candidate must lie on the way to it, as a flange does.
+        for other in named:
+            way = np.linalg.norm(places[other]) + np.linalg.norm(places[tip] - places[other])
+            if way - np.linalg.norm(places[tip]) > _SAME and not self._leads(other, tip):
+                raise TaskprogError(f"The tool could be {tip!r:.80} or {other!r:.80}. Name one as the tip.")
+        return tip
+
+    def _leads(self, link: str, tip: str) -> bool:
+        while tip != link and tip in self.above:
+            tip = self.above[tip].parent
+        return tip == link
 
     def between(self, base: str, tip: str) -> list[_Joint]:
         joints, link = list[_Joint](), tip

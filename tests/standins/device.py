@@ -30,4 +30,4 @@ def run(step, facts, period=0.01):
 
 
 def closing(closure, goal, dt):
-    return closure + max(min(min(goal, OBJECT) - closure, 2.5 * dt), -2.5 * dt)
+    return closure + max(min(min(goal, OBJECT) - closure, dt / 1.2), -dt / 1.2)  # a full stroke takes 1.2 s

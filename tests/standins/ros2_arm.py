@@ -1,54 +1,43 @@
-"""A stand-in for ros2_control's trajectory controller and a gripper, on real rclpy. It also shows a skeleton."""
+"""A stand-in for ros2_control's trajectory controller and a gripper, on real rclpy. It also shows a skeleton.
+
+It has the one setting that the docs ask for. The orders "stock" and "inactive" take that away, and deactivate it.
+"""
 
 import math
 import threading
 import time
 
 import rclpy
+from controller import Controller
 from device import closing, run
 from geometry_msgs.msg import Pose, PoseArray
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Empty, Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
 NAMES = ["shoulder_pan", "shoulder_lift", "elbow", "wrist_pitch", "wrist_yaw", "wrist_roll"]
-state = {"joints": [0.0] * 6, "speeds": [0.0] * 6, "closure": 0.0, "goal": 0.0, "refused": 0, "heard": "", "cut": False}
-knots = []  # times, positions and velocities, which cubics join
+SETTING = "interpolate_from_desired_state"
+arm, state = Controller(NAMES, [0.0] * 6, from_desired=True), {"closure": 0.0, "goal": 0.0, "heard": "", "cut": False}
 
 
 def take(message):
-    if state["cut"]:
-        return
-    if sorted(message.joint_names) != sorted(NAMES) or any(message.points[-1].velocities):
-        state["refused"] += 1
-        return
-    now, order = time.monotonic(), [message.joint_names.index(name) for name in NAMES]
-    new = [(now, *sample(now))]
-    for point in message.points:
-        when = now + point.time_from_start.sec + 1e-9 * point.time_from_start.nanosec
-        new.append((when, [point.positions[i] for i in order], [point.velocities[i] for i in order]))
-    knots[:] = new
-
-
-def sample(now):
-    known = list(knots)
-    for (t0, q0, v0), (t1, q1, v1) in zip(known, known[1:]):  # noqa: RUF007
-        if now < t1:
-            span, joints, speeds = t1 - t0, [], []
-            u = max(now - t0, 0) / span
-            for a, b, va, vb in zip(q0, q1, v0, v1):
-                c2, c3 = 3 * (b - a) - span * (2 * va + vb), span * (va + vb) - 2 * (b - a)
-                joints.append(a + span * va * u + c2 * u**2 + c3 * u**3)
-                speeds.append(va + (2 * c2 * u + 3 * c3 * u**2) / span)
-            return joints, speeds
-    return known[-1][1] if known else state["joints"], [0.0] * 6
+    if not state["cut"]:
+        times = [point.time_from_start.sec + 1e-9 * point.time_from_start.nanosec for point in message.points]
+        arm.take(list(message.joint_names), [(t, p.positions, p.velocities) for t, p in zip(times, message.points)])
 
 
 def step(dt, orders):
-    state["joints"], state["speeds"] = sample(time.monotonic())
+    if "stock" in orders and arm.from_desired:
+        node.set_parameters([Parameter(SETTING, value=False)])
+        arm.from_desired = False
+    arm.active = "inactive" not in orders
+    arm.step(dt)
     state["closure"], state["cut"] = closing(state["closure"], state["goal"], dt), "cut" in orders
     if not state["cut"]:
-        states.publish(JointState(name=NAMES[::-1], position=state["joints"][::-1]))
+        if arm.active:
+            controller_state.publish(Empty())  # control_msgs, which has its true type, has no wheel
+        states.publish(JointState(name=NAMES[::-1], position=arm.joints[::-1]))
         states.publish(JointState(name=["finger"], position=[0.04 * (1 - state["closure"])]))
     if "skeleton" in orders:
         poses = [Pose(), Pose()]
@@ -56,11 +45,17 @@ def step(dt, orders):
         skeleton.publish(PoseArray(poses=poses))
 
 
+def facts():
+    return state | {"joints": arm.joints, "speeds": arm.speeds, "refused": arm.refused, "stock": not arm.from_desired}
+
+
 rclpy.init()
-node = rclpy.create_node("stand_in")
+node = rclpy.create_node("arm")
+node.declare_parameter(SETTING, True)
 states, skeleton = node.create_publisher(JointState, "/joint_states", 10), node.create_publisher(PoseArray, "/body", 1)
+controller_state = node.create_publisher(Empty, "/arm/controller_state", 1)
 node.create_subscription(JointTrajectory, "/arm/joint_trajectory", take, 10)
 node.create_subscription(Float64MultiArray, "/hand/commands", lambda m: state.update(goal=1 - m.data[0] / 0.04), 10)
 node.create_subscription(String, "/forecasts", lambda message: state.update(heard=message.data), 10)
 threading.Thread(target=rclpy.spin, args=[node], daemon=True).start()
-run(step, state.copy, period=0.02)
+run(step, facts, period=0.02)

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['LINK_TIMEOUT', 'GRIP_SECONDS', 'OPEN', 'Feedback', 'Drive', 'largest', 'Gripper', 'Ramp']
 
-# %% ../../../nbs/robot/drives/00_interface.ipynb #5c3be4e4
+# %% ../../../nbs/robot/drives/00_interface.ipynb #382739f3
+import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from ...errors import TaskprogError
 from ...motion.arrays import Floats
 from ..kinematics import ArmModel
 
-# %% ../../../nbs/robot/drives/00_interface.ipynb #5d32123d
+# %% ../../../nbs/robot/drives/00_interface.ipynb #b6bc3108
 LINK_TIMEOUT = 0.5  # seconds of silence after which an arm halts by itself
 
 
@@ -28,6 +29,7 @@ class Feedback(NamedTuple):
     velocities: Floats
     gripper: float
     force: Floats
+    gripper_time: float | None = None  # when the gripper was measured, if that was earlier
 
 
 class Drive(ABC):
@@ -40,6 +42,10 @@ class Drive(ABC):
     period = 0.025  # seconds between commands
     latency = 0.05  # seconds from a command to its effect on the feedback
     top_speed = 1.0  # the share of the model's full speed that the device's own settings allow
+    grace = math.inf  # seconds without word from the control loop after which it brakes, ahead of the stop at 0.5 s
+    grip_quiet = 0.25  # seconds of readings without a change that show the fingers to be still
+    gripping = False  # true while the device itself says that its fingers have not finished
+    hindrance = ""  # why the arm must not move just now, though it can be read
 
     @abstractmethod
     def read(self, now: float) -> Feedback:
@@ -55,7 +61,7 @@ class Drive(ABC):
 
     @abstractmethod
     def halt(self) -> None:
-        """Bring the joints to rest, with no need of further commands."""
+        """Bring the joints to rest within a third of a second, with no need of further commands."""
 
     def close(self) -> None:  # noqa: B027
         """Let go of the device."""
@@ -65,13 +71,12 @@ def largest(values: Floats) -> float:
     """The greatest magnitude among a few numbers, several times quicker than NumPy finds it."""
     return max(map(abs, values.tolist()))
 
-# %% ../../../nbs/robot/drives/00_interface.ipynb #8d822c6e
+# %% ../../../nbs/robot/drives/00_interface.ipynb #11e8c7ea
 GRIP_SECONDS = 0.5  # the least time that opening or closing takes
 OPEN = 0.05  # a gripper that reads less than this is open
 
 _GRIP_OVERDUE = 4.0  # seconds after which a gripper that has not finished is stuck
 _GRIP_NOISE = 0.005  # a change of closure that is no movement
-_GRIP_QUIET = 0.09  # seconds without movement after which the fingers are still
 
 
 class Gripper:
@@ -98,23 +103,24 @@ class Gripper:
         """Expect the move under way to end anywhere, as it may when the arm is halted."""
         self._closing = None
 
-    def update(self, now: float, closure: float) -> None:
-        """Take in a reading. Raises when a move is overdue."""
+    def update(self, now: float, closure: float, measured: float | None = None) -> None:
+        """Take in a reading, which was `measured` now or earlier. Raises when a move is overdue."""
         self._now, self.closure = now, closure
         if not self.busy:
             return
+        measured = now if measured is None else measured
         if abs(closure - self._anchor) > _GRIP_NOISE:
-            self._anchor, self._changed = closure, now
-        still = now - self._changed > _GRIP_QUIET
+            self._anchor, self._changed = closure, max(measured, self._started)
+        still = measured - self._changed > self._drive.grip_quiet
         done = {True: still and closure >= OPEN, False: closure < OPEN, None: still}[self._closing]
-        self.busy = not done or self.remaining > 1e-9
+        self.busy = not done or self._drive.gripping or self.remaining > 1e-9
         if self.busy and now - self._started > _GRIP_OVERDUE:
             self.busy = False
             raise TaskprogError(
                 f"The gripper did not {'close' if self._closing else 'open'}. Check that it is free to move."
             )
 
-# %% ../../../nbs/robot/drives/00_interface.ipynb #fd397dd9
+# %% ../../../nbs/robot/drives/00_interface.ipynb #0b2b1549
 class Ramp:
     """Joint speeds that follow a goal within `share` of the limits on speed, acceleration and jerk."""
 
@@ -122,12 +128,12 @@ class Ramp:
         self._planner, self._trajectory = Ruckig(model.dof), Trajectory(model.dof)
         self._top = share * model.speed
         self._problem = problem = InputParameter(model.dof)
+        problem.current_velocity, problem.current_acceleration = speeds.tolist(), accelerations.tolist()
         problem.control_interface, problem.synchronization = ControlInterface.Velocity, Synchronization.No
         problem.max_acceleration, problem.max_jerk = (
             (share * model.acceleration).tolist(),
             (share * model.jerk).tolist(),
         )
-        problem.current_velocity, problem.current_acceleration = speeds.tolist(), accelerations.tolist()
 
     def advance(self, dt: float, goal: Floats) -> Floats:
         """The speeds after `dt` more seconds of approaching `goal`."""

@@ -29,7 +29,7 @@ from taskprog.robot.drives.kortex_session import (
 from ..kinematics import ArmModel, arm_model, wrap
 from ..real_arm import RealArm
 
-# %% ../../../nbs/robot/drives/20_kortex.ipynb #f896ad1d
+# %% ../../../nbs/robot/drives/20_kortex.ipynb #986f4ccd
 _CALL_TIMEOUT = 200  # milliseconds that a call may take while the arm is driven
 _FAULT_STATE = 4  # the arm's state after a fault
 _MAINTENANCE_STATE = 5  # its state while it is being serviced or updated
@@ -46,6 +46,8 @@ _UNFIT_STATES = {  # the states in which an arm cannot be taken over, and why
 
 class KortexDrive(Drive):
     """A Kinova arm as a drive. Until `take_control`, it only reads."""
+
+    grip_quiet = 0.09  # the fingers are read afresh in every period
 
     def __init__(self, model: str | ArmModel, login: Login) -> None:
         self.model, self.top_speed, self._in_control = arm_model(model), 1.0, False

@@ -25,7 +25,7 @@ from ..route import Place
 from ..servo import Servo
 from ..state import ArmState, Reason
 
-# %% ../../../nbs/robot/drives/10_simulated.ipynb #eaf41361
+# %% ../../../nbs/robot/drives/10_simulated.ipynb #0e4eb3a1
 _GRIPPER_SPEED = 2.5  # closures a second
 _OBJECT = 0.6  # the closure at which the fingers meet an object
 _DRIFT = 5.0  # newtons by which the force's offset wanders
@@ -38,6 +38,8 @@ Failure = Literal["link", "feedback"]
 
 class SimulatedDrive(Drive):
     """The joints, gripper and force sensor of a simulated arm. Time passes only when it is read."""
+
+    grip_quiet = 0.09
 
     def __init__(self, model: ArmModel, joints: Floats | None = None, latency: float = 0.05, seed: int = 0) -> None:
         self.model, self.latency = model, latency
@@ -77,7 +79,7 @@ class SimulatedDrive(Drive):
             self._holding, self.objects = True, self.objects - 1
 
     def halt(self) -> None:
-        """Brake at the limits of acceleration and jerk."""
+        """Brake at the maker's limits of acceleration and jerk, however far the model's were lowered."""
         self._receive()
         self._brake()
 
@@ -102,7 +104,7 @@ class SimulatedDrive(Drive):
             slope = (self._sent - self._sent_before) / max(self._sent_at - self._sent_before_at, 1e-9)
             since = self._now - self._sent_at
             slope = np.clip(slope, -self.model.acceleration, self.model.acceleration)
-            self._halting = Ramp(self.model, 1.0, self._sent, slope * (since < 0.11))
+            self._halting = Ramp(self.model.stock, 1.0, self._sent, slope * (since < 0.11))
             if 0 < since < 0.11:
                 self._send(self._halting.advance(since, self._zeros))
 
