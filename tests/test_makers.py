@@ -138,8 +138,8 @@ def test_azures_json(read):
         azure(): "No frame holds a body",
         azure(1).replace(', "HEAD"]', "]"): "2 joints, not 1",
         azure(1).replace("33333", "1" + "0" * 400): "frames.1.timestamp_usec",
-        "[" * 100_000: "not a whole file",
-        '{"people": []}': "'frames': Field required",
+        '{"frames": ' + "[" * 100_000: "not a whole file",
+        '{"people": []}': "neither an Azure Kinect's nor a ZED's",
     }
     for text, cause in faults.items():
         with pytest.raises(tp.TaskprogError, match=cause):

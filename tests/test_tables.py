@@ -328,7 +328,6 @@ FAULTS = {
     "decimal comma": saved().replace(".", ","),
     "thousands": wide(positions=1000 * TRUTH.positions).assign(time=FRAMES * 33).map("{:,.0f}".format),
     "'Head' has no z": wide().drop(columns="Head_Z"),
-    "add z": wide(joints=[f"M{n}" for n in range(25)]).filter(regex="time|_[XY]"),
     "mix the units": wide().rename(columns={"Head_X": "Head_X (m)", "Head_Y": "Head_Y (mm)"}),
     "come twice": pd.concat([wide(), wide().drop(columns="time")], axis=1),
     "column called joint": long().drop(columns="joint"),

@@ -24,7 +24,7 @@ from ..errors import TaskprogError
 if TYPE_CHECKING:
     from taskprog.motion.recording import Recording
 
-# %% ../../nbs/cli/01_reading.ipynb #203e5fb4
+# %% ../../nbs/cli/01_reading.ipynb #a5e40d6f
 _OPTIONS = {
     "units": Annotated[str | None, typer.Option(metavar="UNIT", help="Lengths: m, cm, mm, in, or metres per unit.")],
     "time_unit": Annotated[str | None, typer.Option(metavar="UNIT", help="Times: s, ms, us, ns, ticks or days.")],
@@ -33,6 +33,7 @@ _OPTIONS = {
     "body": Annotated[str | None, typer.Option(metavar="ID", help="Which body to read, if the file holds several.")],
     "marks": Annotated[Path | None, typer.Option(metavar="FILE", help="A list of the cycles and milestones, by time.")],
     "marks_column": Annotated[str | None, typer.Option(metavar="NAME", help="The column that marks the cycles.")],
+    "signals": Annotated[Path | None, typer.Option(metavar="FILE", help="A table of signals or events, on one clock.")],
     **VIDEO_OPTIONS,
 }
 
@@ -53,8 +54,11 @@ class Reader:
         from taskprog.motion.options import Options
 
         self._first = self._first or path
-        if self.options.get("marks") and path != self._first:
-            raise TaskprogError(f"--marks belongs to one recording, not both {self._first} and {path}. Give only one.")
+        for option in ("marks", "signals"):
+            if self.options.get(option) and path != self._first:
+                raise TaskprogError(
+                    f"--{option} belongs to one recording, not both {self._first} and {path}. Give only one."
+                )
         return read_with_notes(path, Options(**self.options))
 
 
@@ -62,7 +66,7 @@ def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the reading options in place of its keyword-only parameter `read`."""
     return with_options(command, "read", _OPTIONS, Reader)
 
-# %% ../../nbs/cli/01_reading.ipynb #bd29503b
+# %% ../../nbs/cli/01_reading.ipynb #dadd848b
 def _facts(path: Path, recording: "Recording", notes: dict[str, str]) -> dict[str, Any]:
     import numpy as np
 
@@ -76,7 +80,9 @@ def _facts(path: Path, recording: "Recording", notes: dict[str, str]) -> dict[st
         "duration": round(recording.duration, 3),
         "rate": round(frame_rate(recording.times), 2) if len(recording) > 1 else None,
         "joints": list(recording.joints),
-        "unseen": round(float(unseen.mean()), 4),
+        "signals": {name: values.shape[1] for name, values in recording.signals.items()},
+        "events": dict(Counter(name for name, _ in recording.events)),
+        "unseen": round(float(unseen.mean()), 4) if unseen.size else 0.0,
         "never_seen": [joint for joint, gaps in zip(recording.joints, unseen.T) if gaps.all()],
         "cycles": len(recording.spans),
         "tasks": dict(Counter(filter(None, recording.labels or ()))),
@@ -124,8 +130,10 @@ def _recording_lines(facts: dict[str, Any]) -> Iterator[tuple[str, object]]:
         "person": facts["person"],
         "frames": f"{facts['frames']} over {facts['duration']:.1f} s"
         + (f", at {facts['rate']:.1f} Hz" if facts["rate"] else ""),
-        "joints": f"{len(facts['joints'])}: {', '.join(facts['joints'])}",
-        "unseen": f"{facts['unseen']:.1%} of positions{never}",
+        "joints": f"{len(facts['joints'])}: {', '.join(facts['joints'])}" if facts["joints"] else "none",
+        "unseen": facts["joints"] and f"{facts['unseen']:.1%} of positions{never}",
+        "channels": ", ".join(f"{name} ({count})" for name, count in facts["signals"].items()),
+        "event names": ", ".join(f"{name} ({count})" for name, count in facts["events"].items()),
         "cycles": facts["cycles"] or "none marked",
         "tasks": ", ".join(f"{task} ({count})" for task, count in facts["tasks"].items()),
         "milestones": ", ".join(f"{name} ({count})" for name, count in milestones.items()),
@@ -136,7 +144,7 @@ def _recording_lines(facts: dict[str, Any]) -> Iterator[tuple[str, object]]:
 
 def _report(facts: dict[str, Any]) -> str:
     lines = _library_lines(facts) if "method" in facts else _recording_lines(facts)
-    shown = [facts["file"], *(f"  {name:<12}{text}" for name, text in lines if text)]
+    shown = [facts["file"], *(f"  {name:<11} {text}" for name, text in lines if text)]
     return "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in shown)
 
 # %% ../../nbs/cli/01_reading.ipynb #6e777aa0
@@ -154,7 +162,7 @@ def info(
     else:
         print("\n\n".join(map(_report, facts)))
 
-# %% ../../nbs/cli/01_reading.ipynb #95bd14a0
+# %% ../../nbs/cli/01_reading.ipynb #1c0ce2be
 @reads_recordings
 def convert(
     recording: Annotated[Path, typer.Argument(metavar="FILE", help="Any recording that can be read.")],
@@ -169,7 +177,11 @@ def convert(
 
     writer_for(output)
     if os.path.exists(output):
-        sources = [path for path in (recording, read.options["marks"]) if path and os.path.exists(path)]
+        sources = [
+            path
+            for path in (recording, read.options["marks"], read.options["signals"])
+            if path and os.path.exists(path)
+        ]
         if any(map(output.samefile, sources)):
             raise TaskprogError(f"{output} is a file that is being read. Give the copy another name.")
         if not overwrite:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Reader', 'SUFFIXES', 'read_with_notes', 'read_recording']
 
-# %% ../../nbs/motion/30_files.ipynb #98eafb00
+# %% ../../nbs/motion/30_files.ipynb #2743385b
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,27 +15,41 @@ from ..devices.camera.feeds import VIDEO_SUFFIXES
 from ..errors import TaskprogError
 from .archive import read_archive
 from .logfile import read_log_recording
-from .makers.azure import read_azure
+from .makers.bodies_json import read_json
 from .makers.bvh import read_bvh
 from .makers.c3d import read_c3d
 from .makers.caliscope import caliscope_table
 from .makers.common import Table
+from .makers.markerless import captury_table, freemocap_table
 from .makers.mediapipe import mediapipe_table
 from .makers.motive import motive_table
+from .makers.mvnx import read_mvnx
 from .makers.qualisys import qualisys_table
 from .makers.trc import trc_table
 from .makers.vicon import vicon_table
 from .options import Marks, Notes, Options
 from .recording import Recording
+from .saving import is_saved_table
 from .sheets import find_sheet, reading, top_of
+from .space import check_person
 from .tables.columns import is_header
 from .tables.general import general_table, read_table
 from .tables.marks import with_marks
+from .tables.second_table import with_signals
 from .tables.workbooks import as_csv
 from .video import read_video
 
-# %% ../../nbs/motion/30_files.ipynb #a90ede8a
-_MAKERS = (trc_table, vicon_table, motive_table, qualisys_table, caliscope_table, mediapipe_table)
+# %% ../../nbs/motion/30_files.ipynb #ba391f94
+_MAKERS = (
+    trc_table,
+    vicon_table,
+    motive_table,
+    qualisys_table,
+    caliscope_table,
+    mediapipe_table,
+    captury_table,
+    freemocap_table,
+)
 
 
 def _makers_table(path: Path) -> Table | None:
@@ -52,7 +66,8 @@ Reader: TypeAlias = Callable[[str | os.PathLike[str], Options, Notes], Recording
 _OWN: dict[str, Reader] = {".npz": read_archive, ".jsonl": lambda path, options, notes: read_log_recording(path)}
 _FOREIGN: dict[str, Reader] = {
     **dict.fromkeys((".csv", ".tsv", ".txt", ".xlsx", ".trc"), _read_table),
-    ".json": read_azure,
+    ".json": read_json,
+    ".mvnx": read_mvnx,
     ".c3d": read_c3d,
     ".bvh": read_bvh,
     **dict.fromkeys(VIDEO_SUFFIXES, read_video),
@@ -76,6 +91,10 @@ def read_with_notes(path: str | os.PathLike[str], options: Options) -> tuple[Rec
         else:
             what = "a folder" if Path(path).is_dir() else "not a kind of file that holds a recording"
             raise TaskprogError(f"This is {what}. Give a file ending in {', '.join(SUFFIXES)}.")
+        trusted = ending in _OWN or options.units is not None or (ending == ".csv" and is_saved_table(path))
+        check_person(recording.positions, recording.joints, trusted, notes)
+        if options.signals is not None:
+            recording = with_signals(recording, options.signals, notes)
         if options.marks is not None:
             subject = None if options.body is None else str(options.body)
             recording = with_marks(recording, options.marks, subject, notes)
@@ -95,11 +114,12 @@ def read_recording(
     pose_model: str | os.PathLike[str] | None = None,
     see: str = "body",
     region: Sequence[float] | str | None = None,
+    signals: str | os.PathLike[str] | None = None,
 ) -> Recording:
     """Read a recording in seconds and metres, with y up.
 
-    The file is a `.npz`, a table (`.csv`, `.tsv`, `.txt`, `.xlsx`), a `.trc`, `.c3d` or `.bvh` file, an Azure Kinect's
-    `.json`, a live run's `.jsonl` log, or with the `camera` extra a video.
+    The file is a `.npz`, a table (`.csv`, `.tsv`, `.txt`, `.xlsx`), a `.trc`, `.c3d`, `.bvh` or `.mvnx` file, an Azure
+    Kinect's or a ZED's `.json`, a live run's `.jsonl` log, or with the `camera` extra a video.
     An option is needed only where the file leaves something open, and the error then names it.
 
     Args:
@@ -114,6 +134,7 @@ def read_recording(
         pose_model: For a video, MediaPipe's model file. By default it is fetched once.
         see: What to take from a video: the "body", the "hands", or the "picture" as a signal, which needs no model.
         region: The part of a video to look at: left, top, right and bottom, as shares of the picture.
+        signals: A second table, of signals or events on the recording's clock.
     """
-    options = Options(units, time_unit, rate, up, body, marks, marks_column, pose_model, see, region)
+    options = Options(units, time_unit, rate, up, body, marks, marks_column, pose_model, see, region, signals)
     return read_with_notes(path, options)[0]

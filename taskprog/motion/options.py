@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import TaskprogError
 
-# %% ../../nbs/motion/07_options.ipynb #0d9beba0
+# %% ../../nbs/motion/07_options.ipynb #a484172b
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}  # metres in each length unit
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ticks": 1e-7, "ns": 1e-9, "days": 86400.0}  # seconds in each unit
 AXES = ("x", "y", "z", "-x", "-y", "-z")  # the directions that may be up
@@ -33,7 +33,7 @@ UNIT_WORDS = {  # each spelling of a unit, and its short name
         "ms": "ms msec msecs millis millisecond milliseconds",
         "us": "us µs μs usec micros microsecond microseconds",
         "ticks": "ticks tick 100ns",
-        "ns": "ns nsec nanos nanosecond nanoseconds",
+        "ns": "ns nsec nsecs nanos nanosec nanosecond nanoseconds",
         "days": "days",
     }.items()
     for word in words.split()
@@ -70,6 +70,7 @@ class Options:
     pose_model: str | os.PathLike[str] | None = None
     see: str | None = None
     region: Sequence[float] | str | None = None
+    signals: str | os.PathLike[str] | None = None
     scale: float | None = field(init=False)
 
     def __post_init__(self) -> None:

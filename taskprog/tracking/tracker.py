@@ -28,7 +28,7 @@ from .clock import Stopwatch
 from .estimate import Estimate
 from .paper.ensemble import Ensemble, Trace
 
-# %% ../../nbs/tracking/37_tracker.ipynb #0d454034
+# %% ../../nbs/tracking/37_tracker.ipynb #dbcd0603
 _METHODS = ("bayes", "rpknn", "knn", "clock")
 _FINISHED = 0.96  # the progress at which a continuous tracker with another method than `bayes` begins again
 
@@ -149,7 +149,7 @@ class Tracker:
             wanted = contents.settings.joints
             named = self._joints is not None and bool(wanted or contents.tasks)
             self._found = match_joints(self._joints or (), wanted) if named else None
-            self._rows = len(wanted if self._joints is None else self._joints)
+            self._rows, self._tracked = len(wanted if self._joints is None else self._joints), len(wanted)
             usable = None if self._found is None else self._found >= 0
             self._engine, self._contents = _engine(contents, self._method, usable, self._continuous), contents
         if self._engine:
@@ -196,7 +196,7 @@ class Tracker:
                 0.0, 0.0, None, {}, 1.0, bool(np.isfinite(points).any() or rows), between=self._continuous
             )
         else:
-            estimate = self._engine.update(points[: self._rows], time - start, rows, names)
+            estimate = self._engine.update(points[: self._tracked], time - start, rows, names)
         self._start, self._time = start, time
         return estimate
 

@@ -27,13 +27,13 @@ from .labels import TURNS, check_turns
 from .workbooks import as_csv
 from ..timing import frame_rate, stamps
 
-# %% ../../../nbs/motion/tables/06_marks.ipynb #d1aa8aee
+# %% ../../../nbs/motion/tables/06_marks.ipynb #88836f56
 _COLUMNS = {  # the pattern of each role's names, without case or punctuation
     "start": r"(cycle|task|t|time|frame)?(start|begin|onset|from)s?(time|frame)?",
     "stop": r"(cycle|task|t|time|frame)?(stop|end|offset|to|until|finish)s?(time|frame)?",
     "time": r"(time|mark|timestamp|frame|t|)s?",
     "duration": r"duration",
-    "task": r"(task|label|behaviou?r|activity|action|name)s?",
+    "task": r"(task|operation|job|label|behaviou?r|activity|action|name)s?",
     "milestone": r"milestones?(name)?",
     "step": r"(step|phase|subtask)s?(name)?",
     "subject": r"subject|person|participant",
@@ -44,6 +44,9 @@ _Points: TypeAlias = list[tuple[str, float]]
 def _columns(header: list[str]) -> dict[str, int]:
     keys = [letters(split_unit(name)[0]) if letters(name) else "?" for name in header]
     found = {role: [i for i, key in enumerate(keys) if re.fullmatch(words, key)] for role, words in _COLUMNS.items()}
+    found["task"].sort(
+        key=lambda column: _COLUMNS["task"].find(keys[column].removesuffix("s")[:6])
+    )  # the best word first
     return {role: columns[0] for role, columns in found.items() if columns}
 
 
@@ -165,7 +168,7 @@ def _given(marks: Marks) -> Floats:
         raise wrong
     return pairs
 
-# %% ../../../nbs/motion/tables/06_marks.ipynb #47e86283
+# %% ../../../nbs/motion/tables/06_marks.ipynb #35bfb757
 def _origin(first: float, last: float, times: Floats, step: float, notes: Notes) -> float:
     """The time on the recording's clock from which marks count that run from `first` to `last`."""
     fits = [o for o in (0, times[0]) if times[0] - 1.5 * step <= o + first and o + last <= times[-1] + 1.5 * step]
@@ -219,4 +222,6 @@ def with_marks(recording: Recording, marks: Marks, subject: str | None, notes: N
         spans = nearest_frames(np.r_[times, times[-1] + step], origin + np.maximum.accumulate(flat)).reshape(-1, 2)
         labels = tuple(tasks[row] for row in order)
     milestones = _on_frames(points, origin, times, spans, notes) or recording.milestones
-    return Recording(recording.positions, times, recording.joints, spans, labels, recording.person, milestones)
+    return recording.replace(
+        spans=spans, labels=labels, milestones=milestones, skipped=() if order else recording.skipped
+    )

@@ -5,23 +5,40 @@
 # %% auto #0
 __all__ = ['joint_names', 'to_metres']
 
-# %% ../../../nbs/motion/tables/03_skeleton.ipynb #305823b9
+# %% ../../../nbs/motion/tables/03_skeleton.ipynb #b2c05b6c
 import re
+from collections import Counter
 
 import pandas as pd
 
 from ...errors import TaskprogError
 from ..arrays import Floats
 from ..joints import SDK_ORDERS, canonical, distinct, is_known, letters
-from ..options import Notes, Options
-from ..space import checked_up, metres_per_unit, standing_axis, trunk_axis, upright
+from ..options import METRES, Notes, Options
+from ..space import checked_up, metres_per_unit, standing_axis, trunk_axis, units_to_a_metre, upright
 from .columns import Layout
 
-# %% ../../../nbs/motion/tables/03_skeleton.ipynb #80960285
+# %% ../../../nbs/motion/tables/03_skeleton.ipynb #b26d63e5
+def _without_prefix(names: list[str]) -> list[str]:
+    """The names without the words, such as `body_`, that hide those of the vocabulary."""
+    splits = [(name[: cut.end()], name[cut.end() :]) for name in names for cut in re.finditer(r"[\W_]+", name)]
+    hiding = [prefix for prefix, count in Counter(p for p, rest in splits if is_known(rest)).items() if count >= 3]
+    if not hiding or any(map(is_known, names)):
+        return names
+    if len(hiding := [prefix for prefix in hiding if not any(prefix.startswith(p) for p in hiding if p != prefix)]) > 1:
+        raise TaskprogError(
+            f"The joints come once after {hiding[0]!r} and once after {hiding[1]!r}. If there are several people, "
+            "start their columns with Body1_, Body2_ and so on."
+        )
+    return [name.removeprefix(hiding[0]) or name for name in names]
+
+
 def joint_names(names: list[str], notes: Notes) -> list[str]:
     """A table's joints in the vocabulary."""
+    names = _without_prefix(names)
     numbered = [
-        re.fullmatch(r"(?i)(?:[\W_]|pose|world|landmark|lm|joint|keypoint|kp)*(\d+)(?:\.0)?", name) for name in names
+        re.fullmatch(r"(?i)(?:[\W_]|pose|world|landmark|lm|joint|keypoint|kp|p|j)*(\d+)(?:\.0)?", name)
+        for name in names
     ]
     indices = [int(match[1]) for match in numbered if match]
     for tracker, order in SDK_ORDERS.items():
@@ -58,11 +75,26 @@ def _check_for_image(positions: Floats, joints: list[str], scale: float, notes: 
             )
         notes.warn("lengths", "These are image coordinates, not metres. They were kept; world landmarks are better.")
 
-# %% ../../../nbs/motion/tables/03_skeleton.ipynb #4b446341
+# %% ../../../nbs/motion/tables/03_skeleton.ipynb #7ad472b9
+def _flat_to_metres(positions: Floats, joints: list[str], stated: str | None, options: Options, notes: Notes) -> Floats:
+    """Points in a picture or on a plan. Pixels have no size, so the body is given an adult's."""
+    size, up = units_to_a_metre(positions, joints), trunk_axis(positions, joints)
+    if options.scale or stated in METRES:
+        scale = metres_per_unit(positions, joints, stated, options, notes)
+    elif size > 0:
+        scale, notes["lengths"] = 1 / size, "flat points, with z as 0, scaled to an adult's size"
+    else:
+        scale = 1e-3 if (abs(positions) > 20).any() else 1.0
+        notes["lengths"] = f"flat points, with z as 0; a unit was taken as {scale:g} m"
+    return upright(positions, scale, up or "y", "judged by the trunk" if up else "for want of a trunk", options, notes)
+
+
 def to_metres(
     positions: Floats, names: list[str], joints: list[str], layout: Layout, options: Options, notes: Notes
 ) -> Floats:
     """The positions in metres with y up. The `joints` have these `names` in the file."""
+    if layout.flat:
+        return _flat_to_metres(positions, joints, layout.length_unit, options, notes)
     scale = metres_per_unit(positions, joints, layout.length_unit, options, notes)
     respelt = any(letters(name) != letters(joint) for name, joint in zip(names, joints))
     azure = any(re.search("spinenav|spinechest", letters(name)) for name in names)
