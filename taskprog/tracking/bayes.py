@@ -25,14 +25,13 @@ from .hypotheses import Hypotheses, table_of
 from .odds import Odds
 from .transitions import Transitions, begin_cycles, end_cycles
 
-# %% ../../nbs/tracking/17_bayes.ipynb #44403f49
+# %% ../../nbs/tracking/17_bayes.ipynb #d807457c
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
 _COAST = 1.0  # seconds out of view for which the work is taken to go on
 _LOST = 1e-9  # the mass that goes anywhere in each tick, so that no state is ever ruled out
 _FOREIGN = 0.2  # the likelihood of an event under a hypothesis that does not have it
 _CONTINUOUS = 0.3  # the power of the tempering where there is no known start to lean on
-_LEAVE = 0.1
-_TAU = 0.0
+_RESTLESS = 0.1  # the price of a tick of motion after the cycle has ended
 
 
 class Filter:
@@ -46,7 +45,7 @@ class Filter:
             Transitions(space),
         )
         self.odds = Odds(space, recent, space.constants.tempering ** (_CONTINUOUS if continuous else 1))
-        self._anywhere = table_of(space.anywhere())
+        self.opening, self._anywhere = self._transitions.opening, table_of(space.anywhere())
         self._lost = _LOST * self._anywhere
         self._needed = np.concatenate(
             [ticks_needed(model)[model.segments.step[model.states.segment]] for model in space.models]
@@ -55,7 +54,7 @@ class Filter:
 
     def reset(self, joining: bool) -> None:
         """Begin a cycle at the next tick. If `joining`, it is as likely to be anywhere in one."""
-        self.belief, self.moving = self._transitions.opening.copy(), np.ones(len(self.space))
+        self.belief, self.moving = self.opening.copy(), np.ones(len(self.space))
         if joining:
             table_of(self.belief)[:] = (table_of(self.belief) + self._anywhere) / 2
         for part in (self._motion, self.events, self.odds):
@@ -95,7 +94,7 @@ class Filter:
         )
         prior = -space.constants.lead_penalty * (ahead / space.seconds[space.owner]) ** 2
         if not self.continuous:
-            prior -= _LEAVE * space.rest * seen.moving[space.owner]
+            prior -= _RESTLESS * space.rest * seen.moving[space.owner]
         self.odds.observe(self.weigh(seen.log_likelihood + prior), seen)
         if space.milestones:
             self._credit(seen.log_likelihood)
@@ -113,7 +112,7 @@ class Filter:
         self.odds.weigh(np.append(np.where(self.events.knows(name), 1, _FOREIGN), _FOREIGN))
         if self.continuous and self._opens(name):
             ended = self.space.total(self.belief["ended"])[self.space.owner]
-            self.belief = self._transitions.opening.copy()
+            self.belief = self.opening.copy()
             self.belief["ended"] = self.belief["mass"] * np.maximum(ended, 1)
             self._count()
         for hypothesis, step in enumerate(self.events.announce(name).tolist()):
@@ -141,10 +140,8 @@ class Filter:
         self.belief = self._transitions.advance(belief, self.moving, pace_of(worked, usual, space.seconds), gated)
         if self.continuous:
             end_cycles(space, self.belief, belief["mass"][space.rest])
-            opening, odds = self._transitions.opening, self.odds
-            self._motion.forget(
-                np.minimum(5 * begin_cycles(space, self.belief, opening, odds.weights, odds.priors, self.moving), 1)
-            )
+            newcomers = begin_cycles(space, self.belief, self.opening, self.odds.weights, self.odds.priors, self.moving)
+            self._motion.forget(np.minimum(5 * newcomers, 1))
         table_of(self.belief)[:] += self._lost
 
     def _credit(self, fits: Floats) -> None:
@@ -162,7 +159,7 @@ class Filter:
         self.belief["ended"] -= self.belief["mass"]
         self.events.reset()
 
-# %% ../../nbs/tracking/17_bayes.ipynb #9d863fc1
+# %% ../../nbs/tracking/17_bayes.ipynb #d2c19af0
 class Bayes:
     """Tracks these `jobs`. `recent` names the tasks of the latest lessons, and `twins` each joint's mirror image."""
 
@@ -181,7 +178,7 @@ class Bayes:
             number: stretch for number, job in enumerate(jobs) if len((stretch := stretch_of(job.model)).channels)
         }
         self._taught = float(np.average(space.seconds, weights=self._filter.odds.priors[:-1]))
-        self._starts = self._filter._transitions.opening["mass"].cumsum().searchsorted(space.owner + 0.5)
+        self._starts = self._filter.opening["mass"].cumsum().searchsorted(space.owner + 0.5)
         # Two ticks now load or compile every kernel, so that the first real frame need not.
         self.reset()
         self.take(np.full((2, space.layout.channels), np.nan), np.array([0, space.scale.tick]))
@@ -198,7 +195,6 @@ class Bayes:
             0.0,
         )
         self._signals.reset()
-        self._past = []
         self._expect(task)
 
     def _expect(self, task: str | None) -> None:
@@ -228,16 +224,6 @@ class Bayes:
             self._look_ahead(frames[-1])
         since = 0.0 if self._filter.waiting else (self._time - self._then) * self._going
         forecast, remaining = self._forecast, max(self._median - since, 0.0)
-        if not self._past or self._time - self._past[-1][0] > 0.8:
-            self._past = [*self._past[-3:], (self._time, forecast)]
-        if _TAU:
-            past = [(self._time - t, f) for t, f in self._past]
-
-            def until(name, q, past=past):
-                now = until_after(forecast, since, name, q)
-                return max(now, *(until_after(f, 0, name, q) * np.exp(-a / _TAU) - a for a, f in past))
-
-            remaining = max(remaining, *(f.remaining.quantile(0.5) * np.exp(-a / _TAU) - a for a, f in past))
         return Estimate(
             progress=min(
                 forecast.progress + (1 - forecast.progress) * since / (self._median + self._space.scale.tick), 1.0
@@ -246,7 +232,7 @@ class Bayes:
             seen=not (frames.size and np.isnan(frames[-1]).all()),
             _quantile=partial(remaining_after, forecast, since),
             milestones=self._space.milestones,
-            _until=until if _TAU else partial(until_after, forecast, since),
+            _until=partial(until_after, forecast, since),
             _chance=forecast.chance,
             **self._facts,
         )

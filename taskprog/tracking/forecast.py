@@ -51,10 +51,11 @@ class Times(NamedTuple):
         variance = (self.spread * median) ** 2 + self.least**2 + (z > 0) * self.delay**2 * median
         return max(median + math.copysign(math.sqrt(place**2 + z**2 * variance), z), 0.0)
 
-# %% ../../nbs/tracking/15_forecast.ipynb #17d40ddc
+# %% ../../nbs/tracking/15_forecast.ipynb #116ecffb
 SAMPLES = 11  # of each hypothesis
 _BEGUN = 0.6  # the probability from which a step has begun
-_UNLIKELY = 0.1  # the probability below which it surely was not passed, or will not come
+_DONE, _ABSENT = 0.5, 0.1  # how surely a step must be seen to be done, and how little passed to be skipped
+_UNLIKELY = 0.1  # the probability below which it will not come
 _FAINT = 0.01  # the weight of a job below which its steps are not added up
 _SETTLING = 0.5  # the share of a cycle at the usual pace that is counted in with the pace so far
 _UNTAUGHT, _UNTAUGHT_SPREAD = 0.75, 0.2  # an untaught task's length as a share of the taught ones', and its spread
@@ -167,9 +168,9 @@ class Forecast:
         announced, gated = announced[number, :count], gated[number, :count]
         here = np.bincount(plan.step, minlength=count) / SAMPLES
         step = (np.bincount(graph.kinds, here)[graph.kinds] + here).argmax()
-        done = announced | (~gated & (self._samples.seen[number, :, :count].mean(axis=0) > 0.5))
+        done = announced | (~gated & (self._samples.seen[number, :, :count].mean(axis=0) > _DONE))
         routine = graph.has[np.array(tasks) == tasks[plan.orders.sum(axis=0).argmax()]].mean(axis=0) > ROUTINE
-        absent = np.where(gated, here < _UNLIKELY, (plan.begun.mean(axis=0) < _UNLIKELY) & ~graph.recurs)
+        absent = np.where(gated, here < _UNLIKELY, (plan.begun.mean(axis=0) < _ABSENT) & ~graph.recurs)
         skipped = routine & absent & ~done & (plan.chances.mean(axis=0) < _UNLIKELY)
         return graph.steps[step] or None, *(
             tuple(filter(None, compress(graph.steps, each))) for each in (done, skipped)

@@ -13,9 +13,9 @@ from ..modeling.compiled import compiled
 from ..motion.arrays import Bools, Floats, Ints
 from .hypotheses import Belief, Hypotheses, table_of
 
-# %% ../../nbs/tracking/13_transitions.ipynb #c4ce5b74
+# %% ../../nbs/tracking/13_transitions.ipynb #9f628642
 _REACH = 60.0  # the mean length of a jump, in ticks of motion
-_OVER = 0.1
+_OVERRUN = 0.1  # the weight of a jump that runs past the end of its step
 _CREEP = 0.1  # what a tick of stillness counts for in that
 
 
@@ -44,7 +44,7 @@ def _sweep(
                 carried[4, i] = (1 - left) * carried[4, i] + leave * here
         for row in range(5):
             for i in range(old.shape[1]):
-                out[g, i] += carried[row, i] * (moves[g, 3] if row == 3 else 1.0)
+                out[g, i] += carried[row, i] * (_OVERRUN if row == 3 else 1.0)
                 carried[row, i] = 0.0
         for s in range(bounds[g, 1] - 1, bounds[g, 0] - 1, -1):
             for i in range(old.shape[1]):
@@ -53,7 +53,7 @@ def _sweep(
                 new[s, i] += landed
                 carried[0, i] = back - landed
 
-# %% ../../nbs/tracking/13_transitions.ipynb #69ec760d
+# %% ../../nbs/tracking/13_transitions.ipynb #75493f0b
 _OMISSION = 0.4  # the odds of leaving out one step
 _REDO = 0.3  # of doing a step again
 _OWED = 0.4  # of going to the first step that is owed
@@ -95,7 +95,6 @@ class Transitions:
         slower = pace[:, None] ** c.adaptation
         moves = (c.skip / slower) ** np.arange(3)
         moves *= (1 - np.minimum(c.stay * slower, 0.9)) / moves.sum(axis=1, keepdims=True)
-        moves = np.c_[moves, np.full(len(moves), _OVER)]
         new, out = np.empty_like(belief), np.zeros(len(self._bounds), belief.dtype)
         rates, tables = (
             np.concatenate([going[None], self._rates * active]),

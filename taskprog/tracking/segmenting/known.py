@@ -21,8 +21,8 @@ from ...modeling.steps.states import StepModel
 from ...motion.arrays import Floats, Ints
 from ...motion.recording import Recording
 
-# %% ../../../nbs/tracking/segmenting/05_known.ipynb #c1d37f34
-_BETWEEN, _WAITING = 0.3, 0.8  # how well a moving and a still tick fit between cycles, from the mean fit to the best
+# %% ../../../nbs/tracking/segmenting/05_known.ipynb #23face4f
+_BETWEEN, _WAITING = 0.05, 0.9  # how well a moving and a still tick fit between cycles, from the mean fit to the best
 _JOINING = 8.0  # the price of being in the middle of a cycle at either end of the recording
 _WHOLE = 0.85  # the share of its task that a cycle at either end must hold
 _CONTEXT = 10.0  # the fewest seconds on either side from which a person's offsets are taken
