@@ -34,33 +34,33 @@ from taskprog.tracking.bayes import Bayes
 
 # One value for all work, or one for a gesture and one for an assembly.
 START = {
-    "position": (0.3, 0.1),
+    "position": (0.4, 0.15),
     "posture": 0.12,
-    "velocity": (0.7, 0.2),
+    "velocity": (0.6, 0.4),
     "trend": 0.04,
     "effort": (0.08, 0.17),
     "noise_floor": (0.005, 0.06),
-    "pose_variance": 0.5,
+    "pose_variance": 1.0,
     "speed_variance": 0.05,
-    "stillness": 0.04,
+    "stillness": 0.025,
     "still_weight": 0.1,
     "stay": (0.2, 0.3),
-    "skip": 0.3,
+    "skip": 0.5,
     "adaptation": 0.5,
     "jump": 0.004,
     "hold_exit": (0.03, 0.4),
-    "lead_penalty": (1.0, 0.3),
+    "lead_penalty": (1.0, 0.5),
     "detour": 0.04,
     "background": (0.6, 0.4),
     "tempering": (0.3, 0.03),
-    "pace_persistence": (0.7, 0.3),
+    "pace_persistence": (1.0, 0.2),
     "progress_pace": (0.8, 0.15),
-    "spread": 0.25,
+    "spread": 0.3,
     "pace_spread": 1.5,
-    "delay": 0.3,
+    "delay": 0.4,
 }
 NAMES = [(name, end) for name, value in START.items() for end in range(np.size(value))]
-SENSITIVE = {"background": 0.3, "progress_pace": 0.4, "stay": 0.5, "skip": 0.5, "spread": 0.5}
+SENSITIVE = {"background": 0.3, "progress_pace": 0.4, "stay": 0.5, "skip": 0.5, "spread": 1.0}
 SCALES = np.array([SENSITIVE.get(name, 1.0) for name, _ in NAMES])
 HIGHEST = np.log([{"hold_exit": 0.8, "still_weight": 1, "stay": 0.7, "jump": 0.05}.get(name, 9) for name, _ in NAMES])
 NUDGE, RATE = 0.25, 0.16
@@ -129,7 +129,7 @@ def steps_loss(estimates, times, test, jobs):
         until = np.array([estimates[i].until(name) if name else estimates[i].remaining for i in near])
         late, miss = times[near][until <= LEAD].min(initial=moment) + LEAD - moment, until + times[near] - moment
         close = np.mean(1 / (1 + (miss[times[near] > moment - 2 * LEAD] / ON_TIME) ** 2))
-        arrivals.append(5 * expit(-(late + TOO_EARLY) / ON_TIME) - 1.8 * (close + 1 / (1 + (late / ON_TIME) ** 4)))
+        arrivals.append(10 * expit(-(late + TOO_EARLY) / ON_TIME) - 1.8 * (close + 1 / (1 + (late / ON_TIME) ** 4)))
     truth = np.array(["", *(name for name, _ in marks)])[np.searchsorted([time for _, time in marks], times, "right")]
     return np.mean(arrivals) + 4 * np.mean([kind_of(e.step or "") != name for e, name in zip(estimates, truth)])
 
@@ -139,7 +139,7 @@ def loss(key, number, index, logs):
     model = jobs[0].model
     bayes = Bayes(jobs, (), np.arange(model.layout.joints), constants=model.scale.constants(*constants_of(logs)))
     frames, times = model.layout.frames(test.positions, {}), test.times - test.times[0]
-    stops = np.unique(np.linspace(1, len(test), min(int(2 * test.duration), 120) if long else 14).astype(int))
+    stops = np.unique(np.linspace(1, len(test), min(int(2 * test.duration), 160) if long else 14).astype(int))
     estimates = [bayes.take(frames[a:b], times[a:b]) for a, b in zip([0, *stops], stops)]
     times, left = times[stops - 1], test.duration - times[stops - 1]
     right = np.array([e.probabilities.get(task, e.unknown) for e in estimates[len(estimates) // 2 :]])
@@ -148,7 +148,7 @@ def loss(key, number, index, logs):
     if long and key[1] == "unknown":
         return total
     (low, high), truth = np.transpose([e.remaining_interval for e in estimates]), left
-    total += 0.8 * np.mean(high - low + 10 * np.abs(truth - np.clip(truth, low, high))) / test.duration
+    total += np.mean((high - low + 10 * np.abs(truth - np.clip(truth, low, high))) / (truth + 0.2 * test.duration))
     if long:
         return total + steps_loss(estimates, times, test, jobs)
     return (
@@ -209,7 +209,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+")
     parser.add_argument("--sets", nargs="+", help="fit on these only")
-    parser.add_argument("--steps", type=int, default=50, help="of the tracker's search; 0 keeps its constants")
+    parser.add_argument("--steps", type=int, default=40, help="of the tracker's search; 0 keeps its constants")
     parser.add_argument("--no-filing", action="store_true", help="keep the constants of filing")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--output", type=Path, help="also write them to this JSON file")

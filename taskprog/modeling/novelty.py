@@ -113,7 +113,7 @@ def align(a: Example, b: Example) -> Ints:
     mine, theirs = dtw_path(x, y, _BAND).T * (_MOST_SAMPLES - 1) // (len(x) - 1)
     return np.c_[_route(a).frames[mine], _route(b).frames[theirs]].round().astype(np.int64)
 
-# %% ../../nbs/modeling/22_novelty.ipynb #4cd6469a
+# %% ../../nbs/modeling/22_novelty.ipynb #a9a76628
 THRESHOLD = 1.0  # the highest cost of a repeat
 _ORDERLY = 0.28  # the share of the disordered mismatch that a repeat may have, times the root of its length
 _CLOSE = 0.15  # a mismatch that is allowed in any order, as for the strokes of a wipe
@@ -150,7 +150,8 @@ def cost(a: Example, b: Example, filing: Filing = FILING) -> float:
     routes = (a.seen & b.seen).sum() > 1 and a.moves and b.moves
     found, (shorter, longer) = _route_cost(a, b, filing) if routes else _UNRELATED, sorted((a.duration, b.duration))
     if found > THRESHOLD and (shorter > _JOB or not routes) and longer < 3 * shorter:
-        needed = max(filing.order_gain, _CHANCE / (mismatch(a, b).length if routes else shorter / 2) ** 2)
+        least, length = (filing.order_gain, mismatch(a, b).length) if routes else (filing.order_gain / 2, shorter / 2)
+        needed = max(least, _CHANCE / length**2)
         found = min(found, needed / max((order_gain(a, b) + order_gain(b, a)) / 2, 1e-9))
     return found
 

@@ -25,12 +25,13 @@ from .hypotheses import Hypotheses, table_of
 from .odds import Odds
 from .transitions import Transitions, begin_cycles, end_cycles
 
-# %% ../../nbs/tracking/17_bayes.ipynb #d807457c
+# %% ../../nbs/tracking/17_bayes.ipynb #dae7ad26
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
 _COAST = 1.0  # seconds out of view for which the work is taken to go on
 _LOST = 1e-9  # the mass that goes anywhere in each tick, so that no state is ever ruled out
 _FOREIGN = 0.2  # the likelihood of an event under a hypothesis that does not have it
 _CONTINUOUS = 0.3  # the power of the tempering where there is no known start to lean on
+_LAG, _SLACK = 1.0, 0.1  # the price of being a whole cycle behind the time worked, and the share that is free
 _RESTLESS = 0.1  # the price of a tick of motion after the cycle has ended
 
 
@@ -89,12 +90,16 @@ class Filter:
         if self._begun:
             self._advance()
         self._begun, belief = True, self.belief
-        ahead = np.maximum(space.states.usual - belief["worked"] / (belief["mass"] + 1e-300), 0) * ~(
-            space.rest & self.continuous
-        )
-        prior = -space.constants.lead_penalty * (ahead / space.seconds[space.owner]) ** 2
-        if not self.continuous:
-            prior -= _RESTLESS * space.rest * seen.moving[space.owner]
+        worked = belief["worked"] / (belief["mass"] + 1e-300)
+        lead = (space.states.usual - worked) / space.seconds[space.owner]
+        if self.continuous:
+            prior = (
+                -(space.constants.lead_penalty * lead.clip(0) ** 2 + _LAG * (-lead - _SLACK).clip(0, 1)) * ~space.rest
+            )
+        else:
+            prior = (
+                -space.constants.lead_penalty * lead.clip(0) ** 2 - _RESTLESS * space.rest * seen.moving[space.owner]
+            )
         self.odds.observe(self.weigh(seen.log_likelihood + prior), seen)
         if space.milestones:
             self._credit(seen.log_likelihood)

@@ -15,7 +15,7 @@ from ..modeling.steps.states import Points, activity, by_feature, log_likelihood
 from ..motion.arrays import Floats, Ints
 from .hypotheses import Hypotheses
 
-# %% ../../nbs/tracking/11_evidence.ipynb #572efde3
+# %% ../../nbs/tracking/11_evidence.ipynb #62de092c
 _MEMORY = (30.0, 1000.0)  # ticks over which the offsets are learned, in a gesture and in an assembly
 _REFRESH = 8  # ticks between two estimates of the viewpoint, after the first few
 

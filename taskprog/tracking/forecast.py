@@ -21,7 +21,7 @@ from ..motion.arrays import Bools, Floats, Ints
 from .estimate import SOON
 from .plan import Plan
 
-# %% ../../nbs/tracking/15_forecast.ipynb #4d324b0d
+# %% ../../nbs/tracking/15_forecast.ipynb #c9b90346
 _NORMAL = NormalDist()
 
 
@@ -51,10 +51,10 @@ class Times(NamedTuple):
         variance = (self.spread * median) ** 2 + self.least**2 + (z > 0) * self.delay**2 * median
         return max(median + math.copysign(math.sqrt(place**2 + z**2 * variance), z), 0.0)
 
-# %% ../../nbs/tracking/15_forecast.ipynb #116ecffb
+# %% ../../nbs/tracking/15_forecast.ipynb #1a5cb440
 SAMPLES = 11  # of each hypothesis
-_BEGUN = 0.6  # the probability from which a step has begun
-_DONE, _ABSENT = 0.5, 0.1  # how surely a step must be seen to be done, and how little passed to be skipped
+_BEGUN = 0.8  # the probability from which a step has begun
+_DONE, _ABSENT = 0.75, 0.4  # how surely a step must be seen to be done, and how little passed to be skipped
 _UNLIKELY = 0.1  # the probability below which it will not come
 _FAINT = 0.01  # the weight of a job below which its steps are not added up
 _SETTLING = 0.5  # the share of a cycle at the usual pace that is counted in with the pace so far

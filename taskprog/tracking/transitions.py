@@ -53,9 +53,10 @@ def _sweep(
                 new[s, i] += landed
                 carried[0, i] = back - landed
 
-# %% ../../nbs/tracking/13_transitions.ipynb #75493f0b
+# %% ../../nbs/tracking/13_transitions.ipynb #ab7b2fb0
 _OMISSION = 0.4  # the odds of leaving out one step
 _REDO = 0.3  # of doing a step again
+_OUT_OF_TURN = 0.03  # of the third run of a step, say, before its second
 _OWED = 0.4  # of going to the first step that is owed
 _UNANNOUNCED = 0.01  # of entering a step whose event has not come
 _MISHEARD = 0.02  # the probability that an event which announces a step is a stray one
@@ -78,13 +79,17 @@ class Transitions:
             steps, count = np.where(own.rest, -1, own.step), len(own.step)
             sources, targets = np.repeat(np.flatnonzero(~own.rest), count), np.tile(np.arange(count), (~own.rest).sum())
             place = np.arange(count) - np.searchsorted(own.example, own.example)  # in its example
-            edges.append((offset + sources, offset + targets, odds[steps[sources], steps[targets]], place[targets]))
+            earlier = np.where(own.rest, -1, model.graph.earlier_runs[own.step])[targets]
+            edges.append(
+                (offset + sources, offset + targets, odds[steps[sources], steps[targets]], place[targets], earlier)
+            )
             entries.append((weights := odds[-1, steps] * _OMISSION**place) / weights.sum())
             offset += count
-        self._sources, self._targets, self._odds, places = map(np.concatenate, zip(*edges))
+        self._sources, self._targets, self._odds, places, earlier = map(np.concatenate, zip(*edges))
         self._openers = np.arange(len(places)) - places  # the edge from the same source to that example's first step
         self._steps, self._ends = segments.step[self._targets], segments.rest[self._targets]
         self._cells = self._sources * space.steps + self._steps
+        self._later, self._earlier = earlier >= 0, self._sources * space.steps + np.maximum(earlier, 0)
         self._flows = csc_array((np.ones(len(places)), (self._targets, self._sources)), shape=(offset, offset))
         self.opening = space.belief(np.bincount(segments.first, np.concatenate(entries), len(space.rest)))
 
@@ -116,11 +121,13 @@ class Transitions:
         """For each edge, its share of what comes `out` of its source."""
         odds = self._odds
         if self._space.steps > 1:
-            owed = 1 - (out["passed"] / (out["mass"][:, None] + 1e-300)).take(self._cells)
+            missing = 1 - out["passed"] / (out["mass"][:, None] + 1e-300)
+            owed = missing.take(self._cells)
             before = np.cumsum(owed) - owed
             omitted, owed = before - before[self._openers], np.maximum(owed, self._ends)
             odds = np.maximum(odds, _OWED * owed * (1 - omitted)) * (odds > 0)
             odds *= np.exp(np.log(_OMISSION) * omitted) * (_REDO + (1 - _REDO) * owed)
+            odds *= _OUT_OF_TURN ** (self._later * missing.take(self._earlier))
         return odds / (np.bincount(self._sources, odds)[self._sources] + 1e-300)
 
     def settle(self, belief: Belief, hypothesis: int, step: int) -> None:
@@ -133,7 +140,7 @@ class Transitions:
         table[starts] += moved / len(starts)
         belief["passed"][own, step] = belief["mass"][own]
 
-# %% ../../nbs/tracking/13_transitions.ipynb #146e380a
+# %% ../../nbs/tracking/13_transitions.ipynb #681ac240
 _RESUME = 0.5  # the rate at which a person at rest begins a cycle, once they move
 _STRAY = 0.01  # the rate at which taught work turns into untaught work
 _RETURN = 0.02  # and the reverse
@@ -151,7 +158,7 @@ def end_cycles(space: Hypotheses, belief: Belief, before: Floats) -> None:
 def begin_cycles(
     space: Hypotheses, belief: Belief, opening: Belief, weights: Floats, priors: Floats, moving: Floats
 ) -> Floats:
-    """Send mass from rest to every hypothesis's `opening`, changing the `weights` of the hypotheses and of untaught work.
+    """Send mass from rest to every hypothesis's `opening`, changing their `weights` and that of untaught work.
 
     Returns the share of each hypothesis's mass that came from the others.
     """

@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# %% ../../../nbs/modeling/steps/00_constants.ipynb #54beb3a2
+# %% ../../../nbs/modeling/steps/00_constants.ipynb #4c828ad7
 class Constants(NamedTuple):
     """The fitted constants of tracking, for work of one length."""
 
@@ -95,7 +95,7 @@ class Filing(NamedTuple):
     order_gain: float  # what a long cycle must gain from a task's order of work, to be that task in another style
 
 
-FILING = Filing(allowance=1.7, noise_power=0.311, length_power=0.917, ceiling=0.81, order_gain=0.18)
+FILING = Filing(allowance=1.7, noise_power=0.311, length_power=0.917, ceiling=0.81, order_gain=0.25)
 
 # %% ../../../nbs/modeling/steps/00_constants.ipynb #18b47a6b
 class Scale(NamedTuple):

@@ -134,9 +134,9 @@ def add_events(model: StepModel, fits: Floats, events: Sequence[tuple[str, float
         row += learned.get(name, 0.0) * (not named.any())
         row[model.segments.first[named]] += _ANNOUNCED
 
-# %% ../../../nbs/modeling/steps/05_decoding.ipynb #4abc97ee
-SEEN = 0.2  # the share of a step's usual time for which it must be seen
-_ENOUGH = 25  # ticks of a step beyond which it need not be seen for longer
+# %% ../../../nbs/modeling/steps/05_decoding.ipynb #3b5e9b38
+SEEN = 0.4  # the share of a step's usual time for which it must be seen
+_ENOUGH = 60  # ticks of a step beyond which it need not be seen for longer
 
 
 def ticks_needed(model: StepModel) -> Floats:

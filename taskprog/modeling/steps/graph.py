@@ -19,7 +19,7 @@ import numpy as np
 from ..example import Example
 from ...motion.arrays import Bools, Floats, Ints
 
-# %% ../../../nbs/modeling/steps/03_graph.ipynb #bbdc9152
+# %% ../../../nbs/modeling/steps/03_graph.ipynb #37d416b6
 START = ""  # the name of the step before the first milestone
 ROUTINE = 0.7  # the share of the examples beyond which a step that they have is expected
 _INSTANT = 0.05  # seconds within which a first milestone is the cycle's start
@@ -110,6 +110,15 @@ class Graph:
     def recurs(self) -> Bools:
         """Whether each step is one of several runs of its kind."""
         return np.bincount(self.kinds)[self.kinds] > 1
+
+    @cached_property
+    def earlier_runs(self) -> Ints:
+        """For each step, the run of its kind that comes just before it, or -1."""
+        latest, found = dict[int, int](), []
+        for number, kind in enumerate(self.kinds.tolist()):
+            found.append(latest.get(kind, -1))
+            latest[kind] = number
+        return np.array(found)
 
     def numbers(self, steps: Sequence[str]) -> Ints:
         """The index of each of these in `steps`."""
