@@ -10,10 +10,10 @@ from screen import wait_for
 
 import taskprog as tp
 from taskprog.live import Cell
+from taskprog.modeling.library.file import LibraryFile
 from taskprog.robot import Path
 from taskprog.sensors import PushSource
 from taskprog.views.cockpit.model import CockpitModel
-from taskprog.views.learning import Learning
 
 FORMATS = pathlib.Path(__file__).parent / "formats"
 FILE = "cell.taskprog"
@@ -108,7 +108,7 @@ def test_a_second_kernel_keeps_its_learning_apart(monkeypatch):
     with Bench(FILE) as bench:
         learn_one(bench)
         with monkeypatch.context() as other_kernel:
-            other_kernel.setattr(Learning, "_open", {})
+            other_kernel.setattr(LibraryFile, "_in_use", {})
             other = CockpitModel(FILE)
             other.cell.library.learn(shift().cycles()[5], name="other")
             other.close()
@@ -276,3 +276,17 @@ def test_version_1_of_the_records_opens():
     ]
     assert [waypoint.event for waypoint in model.paths.draft("").waypoints] == ["collect", None]
     assert (list(model.paths.draft("").handovers), model.paths.draft("").unsaved) == (["serve"], True)
+
+
+def test_running_the_cell_again_keeps_what_was_chosen_and_a_discard_says_what_it_did():
+    taught(FILE)
+    with Bench(FILE) as bench:
+        learn_one(bench)
+        bench.click("Discard last cycle")
+        bench.see("The last cycle is discarded.")
+        bench["Policy"].value, bench["Learning"].value = "staged", False
+        bench.click("Disconnect")
+        wait_for(lambda: not bench["Method"].disabled)
+        bench["Method"].value = "rpknn"
+    with Bench(FILE) as again:
+        assert (again.cell.policy.name, again.cell.learning, again.cell.method) == ("staged", False, "rpknn")

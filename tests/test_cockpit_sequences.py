@@ -14,10 +14,10 @@ import pytest
 from cockpits import shift, taught
 
 import taskprog as tp
+from taskprog.live.waits import Run, Wait
 from taskprog.robot import Path
 from taskprog.robot.path_draft import PathDraft
-from taskprog.views.learning import Learning
-from taskprog.views.waits import Run, Wait
+from taskprog.views.cockpit.model import CockpitModel
 
 SEEDS = range(12)
 EXAMPLE = Path.example()
@@ -61,24 +61,24 @@ def count(library):
 def test_learning(seed, tmp_path, disk):
     rng, file, folder = random.Random(seed), tmp_path / "cell.taskprog", tmp_path / "runs"
     taught(file)
-    learning, saved, pending, name = Learning.open(folder, file), 1, 0, "serve"
+    learning, saved, pending, name = CockpitModel(file, folder=folder), 1, 0, "serve"
     for step in range(30):
         action = rng.choice(["learn"] * 3 + ["save", "forget", "restart", "rerun", "rename", "teach", "disk"])
         with suppress(tp.TaskprogError):
             if action == "learn":
-                learning.library.learn(cycle(step), name=next(iter(learning.library.tasks)))
+                learning.cell.library.learn(cycle(step), name=next(iter(learning.cell.library.tasks)))
                 pending += 1
             elif action == "save":
                 learning.save(file)
                 saved, pending = saved + pending, 0
             elif action == "forget":
-                learning.forget()
+                learning.learning.revert()
                 pending = 0
             elif action == "restart" and learning.status.tone != "bad":
                 learning.close()
-                learning = Learning.open(folder, file)
+                learning = CockpitModel(file, folder=folder)
             elif action == "rerun":
-                learning, old = Learning.open(folder, file), learning
+                learning, old = CockpitModel(file, folder=folder), learning
                 old.close()
             elif action == "rename":
                 other = tp.TaskLibrary.load(file)
@@ -92,12 +92,12 @@ def test_learning(seed, tmp_path, disk):
                 saved += 1
             elif action == "disk":
                 disk.change(rng)
-        learning.keep(catch_up=rng.random() < 0.5)
+        learning.keep()
         words, tone = learning.status
         assert {key: task.count for key, task in tp.TaskLibrary.load(file).tasks.items()} == {name: saved}, action
         assert words.startswith(f"Unsaved: {pending} learned") if pending else "Unsaved" not in words, action
         if words.startswith("Saved in"):
-            assert (list(learning.library.tasks), count(learning.library)) == ([name], saved), action
+            assert (list(learning.cell.library.tasks), count(learning.cell.library)) == ([name], saved), action
         if pending and tone != "bad":
             kept = [tp.TaskLibrary.load(next(folder.glob(f"*/{part}.taskprog"))) for part in ("learned", "base")]
             assert count(kept[0]) - count(kept[1]) == pending, action

@@ -11,9 +11,9 @@ from screen import Disk, Screen
 
 import taskprog as tp
 from taskprog.datasets import kitchen, mailroom
+from taskprog.live.takes.marks import Take
+from taskprog.live.takes.teaching import Ledger
 from taskprog.views import Recorder
-from taskprog.views.take import Take
-from taskprog.views.teaching import Ledger
 
 SHIFT = kitchen(tasks=["towel_wipe"], repeats=3)
 MAIL = mailroom()
@@ -162,6 +162,8 @@ def test_a_deleted_cycle_is_taken_out_of_the_library():
     screen.click("Delete cycle")
     assert "1 cycle to take out" in screen.words
     screen.click("Teach the library")
+    assert "no longer marks the task “task 2”" in screen.words and len(counts()) == 3
+    screen.click("Take out and teach")
     assert counts() == {"task 1": 1, "task 3": 1}
 
 
@@ -170,7 +172,7 @@ def test_reopening_a_taught_file_adds_nothing(file):
     screen = taught()
     screen["Save as"].value = file
     screen.click("Save")
-    shutil.rmtree("takes")
+    shutil.rmtree("takes", ignore_errors=True)
     assert "has them all already" in taught(file).words
     assert counts() == {"task 1": 1, "task 2": 1, "task 3": 1}
 
@@ -200,23 +202,23 @@ def test_names_outlive_the_kernel():
     assert tp.read_recording(*Path("takes").glob("*.npz")).labels == ("a", "b", "c")
     for again in (Recorder(library="cell.taskprog"), Recorder(UNNAMED, "cell.taskprog")):
         assert again.recording.labels == ("a", "b", "c")
-        assert "new: b" in Screen(again).words
+        assert "filed: b" in Screen(again).words
 
 
 def test_milestones_are_marked_moved_removed_kept_and_taught():
     screen = Screen(Recorder(MIXED, "cell.taskprog"))
     start = MIXED.times[MIXED.spans[0, 0]]
-    for milestone, seconds in (("cover", 1), ("screw", 2), ("cover", 1.5), ("stray", 3)):
+    for milestone, seconds in (("cover", 1), ("cover", 1.5), ("screw", 2), ("stray", 3)):
         screen.send(screen["Timeline"], x=start + seconds)
         screen["Milestone"].value = milestone
         screen.click("Mark milestone")
     screen.click("Remove milestone")
     screen.send(screen["Timeline"], x=start + 2.5, handle=len(screen["Timeline"].scene["handles"]) - 1)
     assert {"cover", "screw"} <= {mark["text"] for mark in screen["Timeline"].scene["marks"]}
-    assert [name for name, _ in Recorder().recording.milestones] == ["cover", "screw"]
+    assert [name for name, _ in Recorder().recording.milestones] == ["cover", "cover", "screw"]
     screen.click("Teach the library")
     milestones = tp.TaskLibrary.load("cell.taskprog").tasks["junk"].milestones
-    assert milestones == pytest.approx({"cover": 1.5, "screw": 2.5}, abs=0.3)
+    assert milestones == pytest.approx({"cover": 1, "cover 2": 1.5, "screw": 2.5}, abs=0.3)
 
 
 def test_a_library_that_cannot_be_written_is_not_shown_as_taught_and_takes_another_name():
@@ -329,3 +331,75 @@ def test_a_ledger_of_the_first_version_opens():
     ledger = Ledger.model_validate_json((Path(__file__).parent / "formats/taught-v1.json").read_bytes())
     [entry] = ledger.taught[""]
     assert (entry.marks, entry.is_new, entry.cost) == ((30, 240, "wipe", (("cover", 2.5),)), False, 0.4)
+
+
+def save(screen, file):
+    screen["Save as"].value = file
+    screen.click("Save", "Overwrite")
+
+
+def test_a_file_that_was_saved_over_opens_as_it_was_saved_or_last_edited():
+    MIXED.save("shift.npz")
+    for word in ("WRONG", "junk"):
+        name(screen := Screen(Recorder("shift.npz")), word)
+        save(screen, "shift.npz")
+    again = Screen(Recorder("shift.npz"))
+    assert again.view.recording.labels[0] == "junk" and "last edited" not in again.words
+    name(screen, "after saving")
+    assert Recorder("shift.npz").recording.labels[0] == "after saving"
+    assert "shift.npz" in again.view._about.value
+
+
+def test_teaching_a_copy_of_a_taught_file_removes_nothing():
+    tp.Recording(MIXED.positions, MIXED.times, MIXED.joints).save("raw.csv")
+    screen = Screen(Recorder("raw.csv", "cell.taskprog"))
+    for frame in MIXED.spans[:2].ravel():
+        screen.send(screen["Timeline"], x=MIXED.times[frame])
+        screen.click("Mark here")
+    screen.click("Teach the library")
+    Path("raw.csv").rename("monday.csv")
+    again = taught("monday.csv")
+    assert len(counts()) == len(again.view.recording.spans) == 2 and "has them all already" in again.words
+
+
+def test_a_library_is_never_saved_or_taught_over_a_recording():
+    MIXED.save("shift.csv")
+    before, screen = Path("shift.csv").read_bytes(), taught()
+    screen["Library"].value = "shift.csv"
+    for button in ("Save library", "Teach the library"):
+        screen.click(button)
+        assert "is not a library" in screen.words
+    assert Path("shift.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize("library", ["cell.taskprog", None])
+def test_the_library_that_is_named_on_the_screen_is_the_one_that_is_taught(library):
+    screen = Screen(Recorder(MIXED, library))
+    screen["Library"].value = "other.taskprog"
+    screen.click("Teach the library")
+    assert len(counts("other.taskprog")) == 3 and not Path("cell.taskprog").exists()
+
+
+def test_an_edge_stops_at_a_milestone_and_says_so():
+    start = MIXED.times[MIXED.spans[0, 0]]
+    screen = Screen(Recorder(MIXED.replace(milestones=[("cover", start + 2)])))
+    screen.send(screen["Timeline"], x=start + 4, handle=0)
+    assert "stops at the milestone “cover”" in screen.words
+    assert [name for name, _ in screen.view.recording.cycles()[0].milestones] == ["cover"]
+
+
+def test_cycles_are_found_with_none_marked_chosen_by_their_row_and_named_in_any_script():
+    screen, word = Screen(Recorder(SHIFT.replace(spans=None))), "پیچ\u200cها 👩\u200d🔧"
+    screen.click("Find cycles")
+    screen.event("row", row=2)
+    screen["Name"].value = word
+    assert screen.view.recording.labels == ("", "", word)
+
+
+def test_a_take_of_signals_alone_keeps_them_and_is_taught():
+    hand = SHIFT.positions[:, SHIFT.joints.index("HandRight")]
+    take = tp.Recording(None, SHIFT.times, spans=SHIFT.spans, signals={"wrist": hand}, events=[("beep", 1.0)])
+    name(screen := Screen(Recorder(take, "cell.taskprog")), "a", "a", "a")
+    screen.click("Teach the library")
+    kept = Recorder().recording
+    assert counts() == {"a": 3} and list(kept.signals) == ["wrist"] and kept.events == take.events

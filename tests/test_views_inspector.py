@@ -11,7 +11,8 @@ import taskprog as tp
 from taskprog.datasets import kitchen, mailroom
 from taskprog.modeling.library.compare import align
 from taskprog.views import Inspector, PathPreview, Player
-from taskprog.views.shelf import example_library
+from taskprog.views.inspector.task_panel import typical_pose
+from taskprog.views.shared.library import example_library
 from taskprog.views.style import figure, task_colours
 
 
@@ -290,3 +291,25 @@ def test_a_figure_draws_a_name_that_looks_like_a_broken_formula():
     drawing, axes = figure()
     axes.set(title=r"$\frac$", yscale="log")
     assert drawing._repr_png_().startswith(b"\x89PNG")
+
+
+def test_the_graph_plays_any_step_and_the_player_ticks_the_steps_off():
+    first, second = tp.datasets.assembly(tp.datasets.SyntheticPerson(0, rate=10), repeats=2).cycles()
+    library = tp.TaskLibrary()
+    library.learn(first, "gearbox")
+    screen, names = Screen(Inspector(library, panel="graph")), [name for name, _ in first.milestones]
+    assert set(names) <= set(screen["Graph of steps"].scene["rows"])
+    pose, screen["Step"].value = screen["The step"].scene, names[2]
+    assert screen["The step"].scene != pose and "It took" in screen.words
+    player = Screen(Player(second, library))
+    player.send(player["Timeline"], x=(second.milestones[2][1] + second.milestones[3][1]) / 2 - second.times[0])
+    words = " ".join(player.words.split())
+    assert all(f"{names[n]} {state}" in words for n, state in [(1, "done"), (2, "under way"), (4, "to come")])
+
+
+def test_states_are_numbered_in_order_of_time_and_the_longest_is_drawn_as_it_is_held(library):
+    screen, task = Screen(Inspector(library)), library.tasks["junk"]
+    assert screen["Path"].scene["marks"][0]["text"] == "1"
+    longest = task.states.path[task.states.times.argmax()]
+    pose, held = typical_pose(task.states, task.examples, longest), np.median(task.examples[0].positions, axis=0)
+    assert np.linalg.norm(pose - held, axis=1).max() < 0.15

@@ -34,9 +34,9 @@ def start(recorder, by_pose):
 def push(recorder, source, frames):
     """Push frames one by one, and wait until the recorder has each."""
     for pose in SHIFT.positions[:frames]:
-        count = len(recorder._capture.reel.frames)
+        count = len(recorder._capture.buffer.frames)
         source.push(pose)
-        wait_for(lambda count=count: len(recorder._capture.reel.frames) > count)
+        wait_for(lambda count=count: len(recorder._capture.buffer.frames) > count)
 
 
 def test_the_first_guides_take_gives_three_new_tasks():
@@ -133,7 +133,7 @@ def test_a_person_who_is_lost_in_mid_take_leaves_a_gap_that_is_shown_and_not_tau
         for pose in poses:
             clock.sleep(1 / 30)
             source.push(pose)
-        wait_for(lambda: recorder._capture.reel.frames and recorder._capture.reel.frames[-1].time == clock())
+        wait_for(lambda: recorder._capture.buffer.frames and recorder._capture.buffer.frames[-1].time == clock())
 
     with Recorder(source) as recorder:
         screen = start(recorder, by_pose=False)
@@ -162,7 +162,7 @@ def test_a_cycle_that_is_ended_while_the_sensor_is_silent_is_pointed_out():
         for pose in SHIFT.positions[:10]:
             clock.sleep(1 / 30)
             source.push(pose)
-        wait_for(lambda: len(recorder._capture.reel.frames) == 10)
+        wait_for(lambda: len(recorder._capture.buffer.frames) == 10)
         clock.sleep(5)
         screen.see("Recording, 5 s")
         screen.click("Stop recording")

@@ -1,21 +1,23 @@
 """Seeded random sequences of a user's actions, restarts and failing writes, against the widgets' models."""
 
 import random
+import shutil
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from screen import Disk
+from screen import Disk, Screen
 
 import taskprog as tp
 from taskprog.datasets import kitchen
+from taskprog.live.takes.marks import Marking
+from taskprog.live.takes.session import Session
 from taskprog.modeling.example import make_example
+from taskprog.modeling.library.draft import Change, Draft
+from taskprog.modeling.library.file import LibraryFile
 from taskprog.modeling.library.library import contents_of
-from taskprog.views.desk import Desk
-from taskprog.views.draft import Change, Draft
-from taskprog.views.shelf import Shelf
-from taskprog.views.take import Marking
+from taskprog.views import Recorder
 
 FILE = Path("cell.taskprog")
 NAMES = ["a", "b", "c", "task 1", "task 2"]
@@ -77,16 +79,16 @@ def edit(dice, take):
     )()
 
 
-def fresh_desk(shift=None):
-    desk = Desk(Path("takes"), Shelf(FILE))
-    desk.open(shift) if shift else desk.pick_up()
-    return desk
+def fresh_session(shift=None):
+    session = Session(Path("takes"), LibraryFile(FILE))
+    session.open(shift) if shift else session.pick_up()
+    return session
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_recorder_loses_nothing_adds_no_copies_and_tells_the_truth(disk, seed):
     dice, shift = random.Random(seed), SHIFTS[0]
-    desk, marks = fresh_desk(shift), {}
+    session, marks = fresh_session(shift), {}
     keys = {shift: set() for shift in SHIFTS}  # of every cycle that each take has ever offered
     for _ in range(60):
         action = dice.choice(["edit"] * 6 + ["teach"] * 3 + ["undo", "undo", "meddle", "open", "restart"])
@@ -94,36 +96,36 @@ def test_the_recorder_loses_nothing_adds_no_copies_and_tells_the_truth(disk, see
         before = held(on_disk())
         try:
             if action == "edit":
-                edit(dice, desk.take)
+                edit(dice, session.take)
             elif action == "undo":
-                desk.take.undo()
+                session.take.undo()
             elif action == "meddle":
                 meddle(dice)
             elif action == "open":
                 disk.full -= {".json"}
-                desk.keep()
-                desk.open(shift := dice.choice(SHIFTS))
-            elif action == "restart" and all(status.tone == "good" for status in desk.saving()):
-                desk = fresh_desk(shift)
+                session.keep()
+                session.open(shift := dice.choice(SHIFTS))
+            elif action == "restart" and all(status.tone == "good" for status in session.saving()):
+                session = fresh_session(shift)
             elif action == "teach":
-                desk.teach()
+                session.teach()
         except tp.TaskprogError:
             action = "failed"
             assert held(on_disk()) == before
-        desk.keep()
-        desk.catch_up()
+        session.keep()
+        session.catch_up()
 
-        library, (verdicts, dropped) = on_disk(), desk.teaching.review()
-        assert held(desk.shelf.library) == held(library)
+        library, (verdicts, dropped) = on_disk(), session.teaching.review()
+        assert held(session.file.library) == held(library)
         if action in ("open", "restart"):
-            assert desk.take.marking == marks.get(shift, Marking.of(shift))
-        marks[shift] = desk.take.marking
-        if desk.kept.status().words.startswith("Saved"):
-            assert Marking.of(tp.read_recording(desk.kept.file)) == desk.take.marking
-        assert desk.kept.saved or ".npz" in disk.full
+            assert session.take.marking == marks.get(shift, Marking.of(shift))
+        marks[shift] = session.take.marking
+        if session.kept.status().words.startswith("Saved"):
+            assert Marking.of(tp.read_recording(session.kept.file)) == session.take.marking
+        assert session.kept.saved or ".npz" in disk.full
 
         tasks, marked = {lesson.key: lesson.task for lesson in contents_of(library).lessons}, set()
-        for cycle, verdict in zip(desk.take.recording().cycles(), verdicts, strict=True):
+        for cycle, verdict in zip(session.take.recording().cycles(), verdicts, strict=True):
             with suppress(tp.TaskprogError):
                 marked.add(key := make_example(cycle).key)
                 assert verdict.task == tasks.get(key)
@@ -133,25 +135,67 @@ def test_the_recorder_loses_nothing_adds_no_copies_and_tells_the_truth(disk, see
         assert dropped == len(keys[shift] & tasks.keys() - marked)
         if action == "teach":
             assert keys[shift] & tasks.keys() == marked
-            assert "Not taught yet" not in desk.untaught().words
+            assert "Not taught yet" not in session.untaught().words
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_files_hold_what_the_screen_last_said_and_no_task_goes_unasked(disk, seed):
+    dice, file = random.Random(seed), Path("shift.npz")
+    SHIFTS[0].save(file)
+    screen, shown = Screen(Recorder(file, FILE)), {}
+    for step in range(40):
+        action = dice.choice(["edit"] * 4 + ["save", "save as", "copy", "rename", "teach", "undo", "open", "restart"])
+        tasks, session = sum(task.count for task in on_disk().tasks.values()), screen.view._session
+        if action == "edit":
+            screen.view._act(lambda session=session: edit(dice, session.take))
+        elif action in ("save", "save as"):
+            screen["Save as"].value = target = str(file if action == "save" else dice.choice(["a.npz", "b.npz"]))
+            screen.click("Save")
+            if "Overwrite it?" in screen.words:
+                screen.click("Overwrite")
+            shown[Path(target)] = Marking.of(screen.view.recording)
+            assert Marking.of(tp.read_recording(target)) == shown[Path(target)]
+        elif action in ("copy", "rename"):
+            shutil.copy(file, copy := Path(f"copy {step}.npz"))
+            if action == "rename":
+                file.unlink()
+                shown.pop(file)
+            screen["Recording"].value = str(file := copy)
+            screen.click("Open")
+        elif action == "teach":
+            screen.click("Teach the library")
+            assert sum(task.count for task in on_disk().tasks.values()) >= tasks
+            if "Take that out" in screen.words and dice.random() < 0.5:
+                screen.click("Take out and teach")
+        elif action == "undo" and not screen["Undo"].disabled:
+            screen.click("Undo")
+        elif action in ("open", "restart") and shown:
+            file = dice.choice(sorted(shown))
+            screen = Screen(Recorder(file, FILE)) if action == "restart" else screen
+            screen["Recording"].value = str(file)
+            screen.click("Open")
+            if shown[file].cycles:
+                assert screen.view._session.take.marking == shown[file], step
+        shown[file] = screen.view._session.take.marking
+        assert "unexpected" not in screen.words
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_two_recorders_of_one_take_lose_no_edit(disk, seed):
-    dice, desks = random.Random(seed), [fresh_desk(SHIFTS[0]), fresh_desk(SHIFTS[0])]
+    dice, sessions = random.Random(seed), [fresh_session(SHIFTS[0]), fresh_session(SHIFTS[0])]
     for _ in range(30):
-        desk = dice.choice(desks)
+        session = dice.choice(sessions)
         if dice.random() < 0.7:
-            desk.catch_up()
+            session.catch_up()
         with suppress(tp.TaskprogError):
-            edit(dice, desk.take)
+            edit(dice, session.take)
         before = {file: Marking.of(tp.read_recording(file)) for file in Path("takes").glob("*.npz")}
-        seen = [undo.args[0] for undo in desk.take.undoing] + [desk.take.marking]
-        desk.keep()
+        seen = [undo.args[0] for undo in session.take.undoing] + [session.take.marking]
+        session.keep()
         assert all(
             marking in seen or marking == Marking.of(tp.read_recording(file)) for file, marking in before.items()
         )
-        assert desk.kept.saved
+        assert session.kept.saved
 
 
 @pytest.fixture(scope="module")
@@ -166,7 +210,7 @@ def stocked():
 def test_the_inspector_applies_just_what_it_shows_or_nothing(disk, stocked, seed):
     dice = random.Random(seed)
     stocked.copy().save(FILE)
-    draft = Draft(Shelf(FILE))
+    draft = Draft(LibraryFile(FILE))
     for _ in range(80):
         action = dice.choice(["ask"] * 5 + ["tick", "apply", "apply", "meddle", "restart", "discard"])
         if len(on_disk()) < 2:
@@ -185,8 +229,8 @@ def test_the_inspector_applies_just_what_it_shows_or_nothing(disk, stocked, seed
                 meddle(dice)
             elif action == "discard":
                 draft.discard()
-            elif action == "restart" and not draft.kept.fault:
-                draft = Draft(Shelf(FILE))
+            elif action == "restart" and not draft.fault:
+                draft = Draft(LibraryFile(FILE))
                 assert draft.changes == changes
             elif action == "apply":
                 draft.apply()

@@ -16,7 +16,7 @@ import typer
 from .common import AsJson
 from ..errors import TaskprogError
 
-# %% ../../nbs/cli/03_demo.ipynb #0feb8df4
+# %% ../../nbs/cli/03_demo.ipynb #6abfbeb0
 def demo(
     output: Annotated[Path, typer.Option("--output", "-o", help="The PNG figure to write.")] = Path(
         "taskprog-demo.png"
@@ -30,7 +30,7 @@ def demo(
     print("Teaching one example of each task. The first run also compiles, for up to a minute.", file=sys.stderr)
     from taskprog.evaluation.demo import run_demo
     from taskprog.motion.atomic import replacing
-    from taskprog.views.demo_plot import plot_demo
+    from taskprog.views.plots.demo import plot_demo
 
     result = run_demo(seed)
     with replacing(output) as file:

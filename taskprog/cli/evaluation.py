@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from taskprog.modeling import Calibration
     from taskprog.motion.recording import Recording
 
-# %% ../../nbs/cli/20_evaluate.ipynb #0f28bb16
+# %% ../../nbs/cli/20_evaluate.ipynb #7a117eac
 _MEANINGS = {
     "known": "a taught task, same person",
     "same": "a taught task, same person, one example",
@@ -71,7 +71,7 @@ def _as_json(result: "Evaluation", calibrations: "dict[str, Calibration]") -> st
 
 def _draw(result: "Evaluation", calibrations: "dict[str, Calibration]", folder: Path) -> None:
     from taskprog.motion.atomic import replacing
-    from taskprog.views.evaluation_plots import plot_calibration, plot_evaluation
+    from taskprog.views.plots.evaluation import plot_calibration, plot_evaluation
 
     thresholds = {f"threshold_{method}": plot_calibration(found) for method, found in calibrations.items()}
     for name, drawing in (plot_evaluation(result) | thresholds).items():

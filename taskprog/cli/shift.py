@@ -16,7 +16,7 @@ from .common import AsJson, checked_plot, draw, tell
 from .reading import Reader, reads_recordings
 from ..errors import TaskprogError
 
-# %% ../../nbs/cli/11_shift.ipynb #cbdd3320
+# %% ../../nbs/cli/11_shift.ipynb #936cb39b
 def _is_watched(path: Path) -> bool:
     from taskprog.motion.sheets import reading
 
@@ -68,7 +68,7 @@ def shift(
     if table:
         save_table(cycles.round(3), table)
     if plot:
-        from taskprog.views.shift_plot import plot_shift
+        from taskprog.views.plots.shift import plot_shift
 
         draw(plot_shift(report), plot)
     if not as_json and table:

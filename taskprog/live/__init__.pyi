@@ -12,7 +12,7 @@ from .deliveries import Delivery as Delivery
 from .offer import Offer as Offer
 from .mqtt import Mqtt as Mqtt
 from .outlets import Udp as Udp
-from .tally import CountedCycle as CountedCycle
+from .counter import CountedCycle as CountedCycle
 from .watch import Watch as Watch
 from .outlets import RosTopic as RosTopic
 from .plan import Condition as Condition

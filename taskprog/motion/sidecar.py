@@ -15,7 +15,7 @@ from ..errors import TaskprogError
 from .atomic import replacing
 from .schema import Schema, first_fault
 
-# %% ../../nbs/motion/14_sidecar.ipynb #768d9592
+# %% ../../nbs/motion/14_sidecar.ipynb #ec0d3b46
 _Value = TypeVar("_Value", bound=Schema)
 
 
@@ -48,15 +48,22 @@ class Sidecar(Generic[_Value]):
         self._value = value
         self.keep()
 
+    def drop(self) -> None:
+        """Give up a value that could not be written."""
+        self._value = self._kept
+
     def keep(self) -> None:
         """Write the value, unless the file has it already."""
         if self._value == self._kept:
             return
         try:
-            make_folder(self.file.parent)
-            with replacing(self.file) as file:
-                file.write(self._value.model_dump_json(indent=1).encode())
-        except TaskprogError as error:
+            if self._value == self._empty:
+                self.file.unlink(missing_ok=True)
+            else:
+                make_folder(self.file.parent)
+                with replacing(self.file) as file:
+                    file.write(self._value.model_dump_json(indent=1).encode())
+        except (OSError, TaskprogError) as error:
             self.fault = str(error)
         else:
             self._kept, self.fault = self._value, ""

@@ -1,6 +1,6 @@
 from .cockpit.view import Cockpit as Cockpit
-from .evaluation_plots import plot_calibration as plot_calibration
-from .evaluation_plots import plot_evaluation as plot_evaluation
+from .plots.evaluation import plot_calibration as plot_calibration
+from .plots.evaluation import plot_evaluation as plot_evaluation
 from .inspector.widget import Inspector as Inspector
 from .intent.explorer import IntentExplorer as IntentExplorer
 from .intent.plots import plot_pattern_tree as plot_pattern_tree
@@ -9,5 +9,6 @@ from .player.widget import Player as Player
 from .cockpit.preview import PathPreview as PathPreview
 from .recorder.widget import Recorder as Recorder
 from .plots.study import plot_waiting as plot_waiting
-from .shift_plot import plot_shift as plot_shift
+from .plots.shift import plot_shift as plot_shift
 from .plots.comparison import plot_comparison as plot_comparison
+from .plots.graph import plot_graph as plot_graph

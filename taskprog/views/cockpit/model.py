@@ -5,26 +5,35 @@
 # %% auto #0
 __all__ = ['CockpitModel']
 
-# %% ../../../nbs/views/cockpit/10_model.ipynb #96f34f59
+# %% ../../../nbs/views/cockpit/10_model.ipynb #0172eea7
 import os
 import pathlib
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from ...datasets.shifts import mailroom
 from ...errors import TaskprogError
 from ...live import Cell, CellState, simulated_cell
+from ...live.status import Status
+from ...live.waits import Run, intake
+from ...modeling.library.changes import counted
+from ...modeling.library.file import LibraryFile, LibraryLike
 from ...modeling.library.library import TaskLibrary
+from ...pacing.policies import POLICIES
 from ...robot import Arm, Path, SimulatedArm
 from ...sensors import Replay, Source
 from .paths import Paths
-from ..learning import Learning, Origin
+from ..shared.library import example_library
+from ..shared.markup import nearby
 from ..shared.page import LIVE
-from ..shelf import LibraryLike, example_library
-from ..waits import Run, intake
 
-# %% ../../../nbs/views/cockpit/10_model.ipynb #13345eff
-def _origin(library: LibraryLike | None, source: Source | None) -> Origin:
+# %% ../../../nbs/views/cockpit/10_model.ipynb #d9f82978
+_Origin = pathlib.Path | TaskLibrary | Callable[[], TaskLibrary]
+_chosen: dict[pathlib.Path, dict[str, Any]] = {}  # for each folder, what was last chosen on the screen in this kernel
+
+
+def _origin(library: LibraryLike | None, source: Source | None) -> _Origin:
     if library is None:
         return example_library if source is None else TaskLibrary
     if isinstance(library, str | os.PathLike):
@@ -34,7 +43,7 @@ def _origin(library: LibraryLike | None, source: Source | None) -> Origin:
     return library
 
 
-def _folder(origin: Origin, source: Source | None, arm: Arm | None) -> pathlib.Path:
+def _folder(origin: _Origin, source: Source | None, arm: Arm | None) -> pathlib.Path:
     file = (
         origin
         if isinstance(origin, pathlib.Path)
@@ -53,7 +62,7 @@ def _build(library: TaskLibrary, source: Source | None, arm: Arm | None, path: P
     source = source or Replay(mailroom(), wait=arm.simulated, loop=True)
     return Cell(source, arm, path or Path.example(arm.model), library, **options)
 
-# %% ../../../nbs/views/cockpit/10_model.ipynb #c7cccead
+# %% ../../../nbs/views/cockpit/10_model.ipynb #94b49a6b
 _CARRIED = (  # the settings that a cell hands on to the one that replaces it
     *("policy", "speed", "learning", "gate", "on_frame", "on_offer", "notice", "max_absence"),
     *("deliveries", "robot_place", "reaching", "slowing"),
@@ -84,7 +93,13 @@ class CockpitModel:
         path = Path.load(path) if isinstance(path, str | os.PathLike) else path
         origin = _origin(library, source)
         self.folder = pathlib.Path(folder or _folder(origin, source, arm)).expanduser().resolve()
-        self.learning = Learning.open(self.folder, origin)
+        self.given, self.saved_as = (
+            isinstance(origin, TaskLibrary),
+            origin if isinstance(origin, pathlib.Path) else None,
+        )
+        self.learning = LibraryFile.shared(origin, recovery=self.folder / ("copy" if self.given else "learning"))
+        self.chosen = _chosen.setdefault(self.folder, {}) if self.owns_cell else {}
+        options = self.chosen | options
         try:
             self.cell = cell = cell or _build(self.learning.library, source, arm, path, **options)
             self.paths = Paths(lambda: self.cell, self.folder, file, given=path is not None)
@@ -99,10 +114,46 @@ class CockpitModel:
     def method(self) -> str:
         return self.cell.method or self.cell.library.method
 
+    @property
+    def status(self) -> Status:
+        "Where the lessons are."
+        file, name = self.learning, self.saved_as.name if self.saved_as else ""
+        stale = f"{name} has {'changed' if file.exists else 'been deleted'}" if file.path and file.changed else ""
+        if not file.unsaved:
+            if file.fault or stale:
+                return Status(file.fault or f"{stale}, and is read again when the cell is not running.", "warn")
+            return Status(f"Saved in {name}." if name and (file.exists or not file.path) else "Nothing is unsaved.")
+        cycles = sum(task.count for task in file.library.tasks.values()) - sum(task.count for task in file.base.tasks)
+        unsaved = f"Unsaved: {counted(cycles, 'learned cycle') if cycles > 0 else 'changes'}"
+        if file.keep_fault:
+            return Status(f"{unsaved}, in memory only. {file.keep_fault}", "bad")
+        where = f"kept meanwhile in {nearby(kept)}" if (kept := file.kept_in) else "in memory only"
+        more = file.fault or (stale and f"{stale}. Saving {'keeps both' if file.exists else 'writes it again, whole'}.")
+        return Status(f"{unsaved}, {where}. {more}".strip(), "warn")
+
+    def save(self, path: pathlib.Path, *, overwrite: bool = False) -> None:
+        "Write the library to `path`, with what others have saved there since, unless that is to be overwritten."
+        file = self.learning
+        if file.path and path.resolve() != file.path:
+            file.save_copy(path)
+            return
+        if not self.given:
+            file.save(overwrite=overwrite)
+        if not file.path:
+            (file.library if file.original is None else file.original).save(path, overwrite=overwrite)
+            file.refresh()
+        self.saved_as = path.resolve()
+        file.keep()
+
+    def set_learning(self, learning: bool) -> None:
+        self.cell.learning = self.chosen["learning"] = learning
+
     def set_policy(self, name: str) -> None:
         "Change the policy. The handover under way then counts for neither."
         if name != self.cell.policy.name:
             self.cell.policy = name
+            if name in POLICIES:
+                self.chosen["policy"] = name
             intake(self.cell).changes.append(self.cell.clock())
 
     def set_method(self, method: str) -> None:
@@ -114,6 +165,7 @@ class CockpitModel:
         if self.cell.snapshot.state != CellState.DISCONNECTED:
             raise TaskprogError("The method cannot change while the cell is connected. Press Disconnect first.")
         self.rebuild(method=method)
+        self.chosen["method"] = method
 
     def rebuild(self, **changes: Any) -> None:
         "Close the cell, and put one with these options of `Cell` in its place."
@@ -132,7 +184,9 @@ class CockpitModel:
         with self._lock:
             now = self.cell.snapshot
             self.run.note(intake(self.cell).take(now.handovers, self.method))
-            self.learning.keep(catch_up=now.state != CellState.RUNNING)
+            if now.state != CellState.RUNNING:
+                self.learning.refresh()
+            self.learning.keep()
             self.paths.refresh()
 
     def close(self) -> None:

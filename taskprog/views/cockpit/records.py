@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['wait_words', 'WaitsCard', 'LibraryCard']
 
-# %% ../../../nbs/views/cockpit/22_records.ipynb #40cec945
+# %% ../../../nbs/views/cockpit/22_records.ipynb #e29463f0
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -14,12 +14,15 @@ import ipywidgets as widgets
 
 from ...errors import TaskprogError
 from ...live import CellState, Snapshot
+from ...live.waits import Wait, summarise
+from ...modeling.library.changes import changes
+from ...modeling.library.library import contents_of
 from .model import CockpitModel
 from ..shared.canvas import Chart, Mark, mark
+from ..shared.library import ask_to_save
 from ..shared.markup import Html, card, column, lines, nearby, row, span, table, text
 from ..shared.view import Controls
 from ..style import GREY, PERSON, POLICIES, ROBOT
-from ..waits import Wait, summarise
 
 # %% ../../../nbs/views/cockpit/22_records.ipynb #ff405470
 _BARS = 8  # handovers in the chart
@@ -82,7 +85,7 @@ class WaitsCard:
         file = self._run.begin_anew()
         self._ui.say(f"The waits so far are in {nearby(file)}." if file else "This run has no handover yet.")
 
-# %% ../../../nbs/views/cockpit/22_records.ipynb #115cc96c
+# %% ../../../nbs/views/cockpit/22_records.ipynb #ebd71439
 class LibraryCard:
     def __init__(self, ui: Controls, model: CockpitModel) -> None:
         self._ui, self._model, self._learning = ui, model, model.learning
@@ -93,20 +96,20 @@ class LibraryCard:
             tooltip="How the person is tracked. Disconnect to change it",
         )
         ui.on_change(self._method, self._set_method)
-        self._file = widgets.Text(nearby(self._learning.file or Path("cell.taskprog")), description="Library")
+        self._file = widgets.Text(nearby(self._learning.path or Path("cell.taskprog")), description="Library")
         self._words = text()
         buttons = [
             ui.button("Save library", self._save),
             ui.button("Discard last cycle", lambda: ui.later(self._discard), tip="Unlearn it"),
         ]
-        if not self._learning.given:
+        if not model.given:
             buttons.append(ui.button("Forget unsaved", self._forget, tip="Go back to the library as it is saved"))
         self.widget = card(row(self._method, self._file, *buttons), self._words)
 
     def show(self, now: Snapshot, *, locked: bool = False) -> None:
         self._method.disabled = locked or now.state != CellState.DISCONNECTED or not self._model.owns_cell
         self._method.value = self._model.method
-        tasks, status = self._learning.library.tasks, self._learning.status
+        tasks, status = self._learning.library.tasks, self._model.status
         known = ", ".join(f"{name} ({task.count})" for name, task in tasks.items())
         last = ""
         if now.lesson and now.lesson.task in tasks:
@@ -123,25 +126,28 @@ class LibraryCard:
             self._method.value = self._model.method
 
     def _discard(self) -> None:
+        before = contents_of(self._learning.library)
         self._model.cell.discard_last_cycle()
         self._model.keep()
+        undone = "; ".join(changes(before, contents_of(self._learning.library))) or "The library had not learned it"
+        self._ui.say(f"The last cycle is discarded. {undone}.")
 
     def _forget(self) -> None:
-        if not self._learning.library.unsaved:
+        if not self._learning.unsaved:
             raise TaskprogError("Nothing is unsaved, so there is nothing to forget.")
-        forget = partial(self._ui.later, self._learning.forget)
+        forget = partial(self._ui.later, self._learning.revert)
         self._ui.ask("Forget all that was learned here since the last save?", "Forget", forget)
 
     def _save(self) -> None:
         name = self._file.value.strip()
-        if name and Path(name).expanduser().resolve() == self._learning.saved_as:
+        if name and Path(name).expanduser().resolve() == self._model.saved_as:
             self._ui.later(partial(self._join, Path(name).expanduser()), "Saving…")
         else:
-            self._ui.save_as(name, self._learning.save)
+            ask_to_save(self._ui, self._learning, name, partial(self._model.save, overwrite=True))
 
     def _join(self, file: Path, overwrite: bool = False) -> None:
         try:
-            self._learning.save(file, overwrite=overwrite)
+            self._model.save(file, overwrite=overwrite)
         except TaskprogError as error:
             if "overwrite=True" not in str(error):
                 raise

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cockpit']
 
-# %% ../../../nbs/views/cockpit/30_view.ipynb #9c2da172
+# %% ../../../nbs/views/cockpit/30_view.ipynb #08455981
 import math
 import os
 import time
@@ -17,6 +17,7 @@ import ipywidgets as widgets
 from ...errors import TaskprogError
 from ...live import Cell, CellState, Snapshot, StudyPlan
 from ...live.cell import OffPathError
+from ...modeling.library.file import LibraryLike
 from ...robot import Arm, Path
 from ...sensors import Source
 from .model import CockpitModel
@@ -39,9 +40,8 @@ from taskprog.views.shared.markup import (
 )
 from ..shared.page import LIVE, PING
 from ..shared.view import View
-from ..shelf import LibraryLike
 
-# %% ../../../nbs/views/cockpit/30_view.ipynb #efabfcd7
+# %% ../../../nbs/views/cockpit/30_view.ipynb #1772f2cd
 _FIGURES = 0.1  # seconds between renewals of the figures and controls
 _CHARTS = 0.2  # seconds between renewals of the charts and records
 _KEEP = 0.5  # seconds between two looks for something to write to disk
@@ -58,7 +58,7 @@ _NEXT = {
 
 def _badges(model: CockpitModel, now: Snapshot) -> list[Html]:
     "The arm, the sensor, the path in use, and whatever is unsaved."
-    cell, learning = model.cell, model.learning
+    cell = model.cell
     tones = {CellState.RUNNING: "good", CellState.STOPPED: "bad"}
     tone = tones.get(now.state, "warn" if now.state in _ARMED else "")
     badges = [badge(f"{'simulated ' * cell.arm.simulated}{cell.arm.model.name}: {now.state}", tone)]
@@ -70,13 +70,13 @@ def _badges(model: CockpitModel, now: Snapshot) -> list[Html]:
     badges.append(
         badge(f"{words}, not the list" if differing else words, "warn" if differing or paths.untaught else "")
     )
-    if "bad" in (learning.status.tone, model.run.status.tone) or any(paths.draft(part).fault for part in paths.parts):
+    if "bad" in (model.status.tone, model.run.status.tone) or any(paths.draft(part).fault for part in paths.parts):
         badges.append(badge("work is not on disk", "bad"))
-    elif learning.library.unsaved:
+    elif model.learning.unsaved:
         badges.append(badge("library: unsaved", "warn"))
     return badges
 
-# %% ../../../nbs/views/cockpit/30_view.ipynb #b533e071
+# %% ../../../nbs/views/cockpit/30_view.ipynb #6a23ed24
 class Cockpit(View):
     """Run a cell, and teach its arm a path. By default a synthetic person works with a simulated arm.
 
@@ -148,7 +148,7 @@ class Cockpit(View):
         speed = widgets.IntSlider(round(100 * cell.speed), min=1, max=100, description="Speed (%)")
         self._speed = ui.on_change(speed, self._set_speed)
         learning = widgets.Checkbox(cell.learning, description="Learning", indent=False)
-        self._learning = ui.on_change(learning, lambda value: setattr(self.cell, "learning", value))
+        self._learning = ui.on_change(learning, self._model.set_learning)
         return row(self._connect, *self._buttons, self._policy, self._speed, self._learning)
 
     def _set_speed(self, percent: int) -> None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['stand_in', 'StepsPanel']
 
-# %% ../../../nbs/views/inspector/00_steps_panel.ipynb #28fe37e7
+# %% ../../../nbs/views/inspector/00_steps_panel.ipynb #f255097e
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -14,10 +14,10 @@ import numpy as np
 
 from ...errors import TaskprogError
 from ...modeling.example import Example
+from ...modeling.library.draft import Kind
 from ...modeling.library.library import TaskLibrary
 from ...modeling.task import Task
 from ...motion.arrays import Floats
-from ..draft import Kind
 from ..shared.canvas import Chart, Stage, mark, shape, skeleton
 from ..shared.markup import card, column, grid, row, span, styled, table, text
 from ..shared.scrubber import Scrubber, flags
@@ -30,7 +30,7 @@ def stand_in(task: Task) -> tuple[Example, Floats]:
     example = min(task.examples, key=lambda each: abs(each.duration - task.duration))
     return example, np.interp(example.times, task.timetable.own[example], task.timetable.usual)
 
-# %% ../../../nbs/views/inspector/00_steps_panel.ipynb #7571ef5b
+# %% ../../../nbs/views/inspector/00_steps_panel.ipynb #a8d46e25
 _DOT = 26  # pixels of radius for a joint that had all the trust
 
 
@@ -47,7 +47,7 @@ class StepsPanel:
         marking = row(self._name, ui.button("Mark milestone", self._mark, tip="At the cursor"), self._remove)
         self._timing = Chart("Where the timing varies", "usual time (s)", "variation", height=130, on_point=seek)
         self._trusted, self._hint = text(), text()
-        joints = card(text("Joints that it trusts", look="title"), styled(self._trusted, "steady"))
+        joints = card(text("Joints and signals that it trusts", look="title"), styled(self._trusted, "steady"))
         charts = card(self._steps, self._scrubber.widget, marking), card(self._timing, self._hint)
         self.widget = column(grid(card(self._stage), joints), *charts)
 
@@ -58,10 +58,10 @@ class StepsPanel:
         self._shown = example, usual, library.joints, colour, shares
         ranked = sorted(trust.items(), key=lambda each: -each[1])
         rows = [
-            (joint, span(look="meter", colour=colour, share=share / ranked[0][1]), f"{share:.1%}")
+            (joint, span(look="meter", colour=colour, share=share / (ranked[0][1] or 1)), f"{share:.1%}")
             for joint, share in ranked
         ]
-        self._trusted.value = table(["joint", "share", ""], rows)
+        self._trusted.value = table(["name", "share", ""], rows)
         area = mark("area", np.r_[times[0], times, times[-1]], np.r_[0, spread, 0], PERSON, opacity=0.25)
         self._timing.draw([area, mark("line", times, spread, PERSON)], x=(0, task.duration))
         guess = "One example does not show where the timing varies. Teach more cycles."

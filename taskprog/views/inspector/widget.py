@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Panel', 'Inspector']
 
-# %% ../../../nbs/views/inspector/03_inspector.ipynb #929d898c
+# %% ../../../nbs/views/inspector/03_inspector.ipynb #347420d6
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -15,33 +15,41 @@ from typing import Literal, get_args
 import ipywidgets as widgets
 
 from ...errors import TaskprogError
+from ...live.status import Status
+from ...modeling.library.draft import Change, Draft, Kind
+from ...modeling.library.file import LibraryFile, LibraryLike
 from ...modeling.library.library import TaskLibrary
-from ..draft import Change, Draft, Kind
 from .compare import AlignmentPanel, CostsPanel
+from .graph_panel import GraphPanel
 from .steps_panel import StepsPanel
 from .task_panel import TaskPanel
-from ..shared.markup import card, choose, column, grid, row, show, span, styled, table, tabs, text
+from ..shared.library import ask_to_save, example_library, library_status
+from ..shared.markup import card, choose, column, grid, row, show, span, styled, table, tabs, text, told
 from ..shared.view import View, hear_while_busy
-from ..shelf import LibraryLike, Shelf, Status, example_library, told
 from ..style import task_colours
 
-# %% ../../../nbs/views/inspector/03_inspector.ipynb #c3d6ca29
-Panel = Literal["steps", "features", "states", "rayleigh", "costs", "alignment"]
-_PAGES = {"steps": "Steps", "costs": "Costs", "alignment": "Alignment"}  # every other panel is part of "States"
+# %% ../../../nbs/views/inspector/03_inspector.ipynb #98604e67
+Panel = Literal["graph", "steps", "features", "states", "rayleigh", "costs", "alignment"]
+_PAGES = {
+    "graph": "Graph",
+    "steps": "Steps",
+    "costs": "Costs",
+    "alignment": "Alignment",
+}  # every other panel is part of "States"
 
 
 class Inspector(View):
     """Look into a library, given as a `TaskLibrary` or its file; by default a synthetic example.
 
-    `panel` shows one part alone: "steps", "features", "states", "rayleigh", "costs" or "alignment".
+    `panel` shows one part alone: "graph", "steps", "features", "states", "rayleigh", "costs" or "alignment".
     """
 
     def __init__(self, library: LibraryLike | None = None, *, panel: Panel | None = None) -> None:
         if panel is not None and panel not in get_args(Panel):
             raise TaskprogError(f"There is no panel {panel!r}. Choose one of {', '.join(get_args(Panel))}.")
-        self._shelf = Shelf(example_library() if library is None else library)
+        self._stored = LibraryFile(example_library() if library is None else library)
         super().__init__("Inspector", rate=0 if library is None else 1)
-        ui, self._draft, self._alone = self._ui, Draft(self._shelf), panel is not None
+        ui, self._draft, self._alone = self._ui, Draft(self._stored), panel is not None
         self._filler: int | None = None  # the thread that is filling in the controls
         self._task = self._control(widgets.Dropdown(description="Task"), lambda _: None)
         self._example = self._control(widgets.Dropdown(description="Example"), lambda _: None)
@@ -55,17 +63,18 @@ class Inspector(View):
             self._control(slider, partial(self._set, kind))
         self._settings, self._steps = sliders, StepsPanel(ui, self._edit)
         self._task_panel = TaskPanel(ui, None if panel in _PAGES else panel)
-        self._costs, self._alignment = CostsPanel(), AlignmentPanel(ui)
+        self._costs, self._alignment, self._graph = CostsPanel(), AlignmentPanel(ui), GraphPanel(ui)
         task = [self._task] * self._alone
         pages = {
             "States": column(
                 row(*task, self._example, sliders["neighbours"], sliders["clusters"]), self._task_panel.widget
             ),
             "Steps": column(row(*task), self._steps.widget),
+            "Graph": column(row(*task), self._graph.widget),
             "Costs": column(row(sliders["threshold"]), self._costs.widget),
             "Alignment": self._alignment.widget,
         }
-        first = _PAGES.get(panel or "", "States")
+        first = _PAGES.get(panel or "", "States" if self.library.joints or not self.library else "Steps")
         self._tabs = tabs(pages)
         self._tabs.selected_index = list(pages).index(first)
         self._tabs.observe(lambda _: ui.later(self._draw), "selected_index")
@@ -82,7 +91,8 @@ class Inspector(View):
     @property
     def library(self) -> TaskLibrary:
         "The library, without the changes that have not been applied."
-        return self._shelf.current()
+        self._stored.refresh()
+        return self._stored.library
 
     def _control(self, control: widgets.ValueWidget, action: Callable[..., object]) -> widgets.ValueWidget:
         "The control, which acts on what the user chooses but not on what `_draw` fills in."
@@ -100,7 +110,7 @@ class Inspector(View):
     def _edits_card(self) -> widgets.Widget:
         ui, self._other = self._ui, widgets.Dropdown(description="Duplicate")
         self._name = widgets.Text(placeholder="new name")
-        self._file = widgets.Text(str(self._shelf.file or "cell.taskprog"), description="File")
+        self._file = widgets.Text(str(self._stored.path or "cell.taskprog"), description="File")
         rename = ui.button("Rename", lambda: self._edit("rename", self._name.value.strip()))
         remove = ui.button("Remove", lambda: self._edit("remove"))
         self._merge_button = ui.button("Merge into the task", lambda: self._edit("merge", self._other.value))
@@ -135,29 +145,31 @@ class Inspector(View):
 
     def _apply(self) -> None:
         made = "; ".join(map(str, self._draft.apply())) or "nothing"
-        self._ui.say(f"Applied, and saved as {self._shelf.file}. {made}." if self._shelf.file else f"Applied. {made}.")
+        self._ui.say(
+            f"Applied, and saved as {self._stored.path}. {made}." if self._stored.path else f"Applied. {made}."
+        )
 
     def _save(self) -> None:
-        if self._draft.changes and not self._shelf.file:
+        if self._draft.changes and not self._stored.path:
             raise TaskprogError("Some changes are not applied yet. Apply or discard them, then save.")
 
         def save(file: Path) -> None:
             self._draft.save_as(file)
             self._draw()
 
-        self._ui.save_as(self._file.value, save)
+        ask_to_save(self._ui, self._stored, self._file.value, save)
 
     def _frame(self) -> None:
         self._ui.later(lambda: self._draw() if self._draft.catch_up() else self._show_state())
 
     def _show_state(self) -> None:
-        draft, status = self._draft, self._shelf.status()
-        fault = [Status(f"The list of changes is not on disk. {draft.kept.fault}", "warn")] * bool(draft.kept.fault)
+        draft, status = self._draft, library_status(self._stored)
+        fault = [Status(f"The list of changes is not on disk. {draft.fault}", "warn")] * bool(draft.fault)
         waiting = draft.changes and status.tone == "good"
         self._kept.value = told(Status("The changes are not saved yet.", "warn") if waiting else status, *fault)
         words, tone = ("Changed, but not applied", "warn") if draft.changes else ("Out of date", "bad")
         self._badge.value = span(words, look=f"badge {tone}") if draft.changes or status.tone == "bad" else ""
-        name = "A synthetic library" if self._synthetic else self._shelf.file or "A library in memory"
+        name = "A synthetic library" if self._synthetic else self._stored.path or "A library in memory"
         self._about.value = span(f"{name}, method {draft.library.method}", look="hint")
 
     def _draw(self) -> None:
@@ -176,6 +188,10 @@ class Inspector(View):
             return
         if page == "Steps":
             self._steps.show(library.tasks[self._task.value], library)
+        elif page == "Graph":
+            self._graph.show(library.tasks[self._task.value], library)
+        elif not library.joints and page != "Costs":
+            self._ui.say("This panel needs a skeleton, and the library has only signals.", "warn")
         elif page == "States":
             self._task_panel.show(library.tasks[self._task.value], self._example.index)
         else:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Player']
 
-# %% ../../../nbs/views/player/00_player.ipynb #4fc4470c
+# %% ../../../nbs/views/player/00_player.ipynb #67e0ef12
 import os
 from bisect import bisect_right
 from pathlib import Path
@@ -13,19 +13,21 @@ from pathlib import Path
 from ...datasets.person import SyntheticPerson
 from ...datasets.shifts import mailroom
 from ...errors import TaskprogError
+from ...live.status import Status
+from ...live.takes.take_file import read_with_warnings
+from ...modeling.library.file import LibraryFile, LibraryLike
 from ...modeling.library.library import contents_of
 from ...motion.recording import Recording
 from ...tracking.segmenting.segment import segment
 from ...tracking.tracker import Tracker
 from ..shared.canvas import Chart, Stage, skeleton
 from ..shared.estimate_panel import EstimatePanel, Reading
-from ..shared.markup import card, grid, show, span, text
+from ..shared.library import example_library
+from ..shared.markup import card, grid, show, span, text, told
 from ..shared.scrubber import Scrubber, timeline
 from ..shared.view import View
-from ..shelf import LibraryLike, Shelf, Status, example_library, told
-from ..take_file import read_with_warnings
 
-# %% ../../../nbs/views/player/00_player.ipynb #0205453d
+# %% ../../../nbs/views/player/00_player.ipynb #5e1c9567
 class Player(View):
     """Play a recording or its file; by default a synthetic one.
 
@@ -48,14 +50,18 @@ class Player(View):
         self._recording = mailroom(SyntheticPerson(take=1)) if recording is None else recording
         if not isinstance(self._recording, Recording):
             raise TaskprogError(f"Cannot play {recording!r:.60}. Give a recording or a file name.")
-        self._shelf = Shelf(library) if library is not None else Shelf(example_library()) if method else None
-        if self._shelf and self._shelf.file and not self._shelf.file.exists():
-            raise TaskprogError(f"There is no library {self._shelf.file}. Check the name, or teach it in the recorder.")
+        self._stored = (
+            LibraryFile(library) if library is not None else LibraryFile(example_library()) if method else None
+        )
+        if self._stored and self._stored.path and not self._stored.path.exists():
+            raise TaskprogError(
+                f"There is no library {self._stored.path}. Check the name, or teach it in the recorder."
+            )
         self._tracker = self._new_tracker()
         super().__init__("Player")
         self._warnings = [Status(warning, "warn") for warning in warnings]
-        if self._shelf and not len(self._recording.spans):
-            self._recording = found = segment(self._recording, self._shelf.current())
+        if self._stored and not len(self._recording.spans):
+            self._recording = found = segment(self._recording, self._stored.library)
             self._warnings += [Status(doubt, "warn") for doubt in found.doubts]
         self._spans = self._recording.spans.tolist() or [[0, len(self._recording)]]
         self._stage, self._scrubber = Stage("Pose", height=230), Scrubber(self._ui.guarded(self._seek))
@@ -69,22 +75,22 @@ class Player(View):
         self._lay_out(self._notes, *(parts if self._tracker else (card(self._stage), line)), header=(self._about,))
 
     def _new_tracker(self) -> Tracker | None:
-        if not self._shelf:
+        if not self._stored:
             return None
-        library = self._shelf.current()
+        library = self._stored.library
         tracker = Tracker(library, method=self._method, joints=self._recording.joints)
         self._known = contents_of(library)
         return tracker
 
     def _shown(self) -> None:
-        if self._shelf and contents_of(self._shelf.current()) != self._known:
+        if self._stored and (self._stored.refresh() or contents_of(self._stored.library) != self._known):
             self._tracker = self._new_tracker()
             self._draw()
 
     def _draw(self) -> None:
-        tasks, notes = list(self._shelf.library.tasks) if self._shelf else [], self._warnings
-        if self._shelf and self._tracker:
-            name = "the synthetic library" if self._synthetic else self._shelf.file or "a library in memory"
+        tasks, notes = list(self._stored.library.tasks) if self._stored else [], self._warnings
+        if self._stored and self._tracker:
+            name = "the synthetic library" if self._synthetic else self._stored.path or "a library in memory"
             self._about.value = span(f"Method {self._tracker.method}, with {name}", look="hint")
             notes = [*notes, *[Status("The library is empty, so there is nothing to track.", "warn")] * (not tasks)]
         self._notes.value = told(*notes)
@@ -98,13 +104,13 @@ class Player(View):
         recording, frame = self._recording, self._scrubber.frame(self._recording.times)
         self._stage.draw(skeleton(recording.positions[frame], recording.joints))
         self._chart.cursor = time
-        if self._tracker and self._shelf:
+        if self._tracker and self._stored:
             start, stop = self._spans[max(bisect_right(self._spans, frame, key=lambda span: span[0]) - 1, 0)]
             if self._tracked[0] != start:
                 self._tracked = start, _track(self._tracker, recording.cut(start, stop), recording.times[0])
                 self._panel.chart(self._tracked[1])
             reading = self._tracked[1][min(max(frame, start), stop - 1) - start]
-            self._panel.show(reading, self._shelf.library)
+            self._panel.show(reading, self._stored.library)
             self._panel.point_at(reading.time)
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['in_words', 'Editor']
 
-# %% ../../../nbs/views/recorder/00_editor.ipynb #94b3160a
+# %% ../../../nbs/views/recorder/00_editor.ipynb #7fe354e2
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -13,16 +13,16 @@ from functools import partial
 import ipywidgets as widgets
 import numpy as np
 
+from ...live.status import Status
+from ...live.takes.marks import Cycle, Take
+from ...live.takes.session import Session
+from ...live.takes.teaching import Verdict
 from ...modeling.library.library import TaskLibrary
-from ..desk import Desk
 from ..shared.canvas import Chart, Stage, skeleton
 from ..shared.markup import Html, card, column, grid, lines, row, span, styled, table, text
 from ..shared.scrubber import Scrubber, timeline
 from ..shared.view import Controls
-from ..shelf import Status
 from ..style import GREY, task_colours
-from ..take import Cycle, Take
-from ..teaching import Verdict
 
 # %% ../../../nbs/views/recorder/00_editor.ipynb #0f84e09e
 def in_words(verdict: Verdict, unseen: float, library: TaskLibrary) -> tuple[Html, str]:
@@ -43,16 +43,16 @@ def in_words(verdict: Verdict, unseen: float, library: TaskLibrary) -> tuple[Htm
         return words, ""
     return words, "the first task" if entry.cost is None else f"{entry.cost:.0%} of the threshold"
 
-# %% ../../../nbs/views/recorder/00_editor.ipynb #3debf7b1
+# %% ../../../nbs/views/recorder/00_editor.ipynb #d35062a0
 _ZOOMS = {"all": 0, "5 min": 300, "1 min": 60, "15 s": 15}  # seconds on view
 _Edit = Callable[[Take], object]
 
 
 class Editor:
-    "The timeline of the take on `desk`. It asks for changes through `act`."
+    "The timeline of the take in `session`. It asks for changes through `act`."
 
-    def __init__(self, ui: Controls, desk: Desk, act: Callable[[Callable[[], object]], object]) -> None:
-        self._ui, self._desk, self._act = ui, desk, act
+    def __init__(self, ui: Controls, session: Session, act: Callable[[Callable[[], object]], object]) -> None:
+        self._ui, self._session, self._act = ui, session, act
         self._stage, self._cycles, self._scrubber = Stage("Pose", height=230), text(), Scrubber(ui.guarded(self._seek))
         seek, drop = self._scrubber.seek, ui.guarded(self._drop)
         self._chart = Chart("Timeline", "time (s)", "speed (m/s)", height=150, on_point=seek, on_drop=drop)
@@ -64,10 +64,10 @@ class Editor:
         self._next_mark = text()
         mark = ui.button("Mark here", self.mark, tip="Begin, end or split a cycle at the cursor. Key: M")
         delete = ui.button("Delete cycle", lambda: self._at_cursor(Take.delete))
-        find = ui.button("Find the others", self._find_others, tip="Mark the repeats of this cycle")
+        self._find = find = ui.button("Find the others", self._find_others, tip="Mark what repeats")
         add = ui.button("Mark milestone", lambda: self._at_cursor(Take.set_milestone, self._milestone.value))
         self._remove = ui.button("Remove milestone", self._remove_milestone, tip="The nearest to the cursor")
-        self._need_cycle = self._name, delete, find, self._milestone, add
+        self._need_cycle = self._name, delete, self._milestone, add
         self.widget = column(
             grid(card(self._stage), card(text("Cycles", look="title"), styled(self._cycles, "steady"))),
             card(
@@ -81,6 +81,7 @@ class Editor:
         self._drawing = threading.RLock()  # The cursor moves on one thread, and edits arrive on another.
         self._chosen: Cycle | None = None
         self._filed: dict[Cycle, str] = {}
+        self._rows: list[tuple[object, ...]] = []
         self._handles: list[int | tuple[str, float]] = []
         self._load()
 
@@ -90,19 +91,23 @@ class Editor:
     def undo(self) -> None:
         self._edit(Take.undo)
 
+    def choose(self, number: int) -> None:
+        "Put the cursor into a cycle."
+        for cycle in self._take.cycles[number : number + 1]:
+            self._scrubber.seek(self._times[cycle.start + 1])
+
     def refresh(self) -> None:
         "Show the take and its verdicts as they are now."
-        if self._take is not self._desk.take:
+        if self._take is not self._session.take:
             self._load()
-        take, times, library = self._take, self._times, self._desk.shelf.library
-        verdicts, rows = dict(zip(take.cycles, self._desk.teaching.review()[0])), []
+        take, times, library = self._take, self._times, self._session.file.library
+        verdicts, rows = dict(zip(take.cycles, self._session.teaching.review()[0])), []
         for i, (cycle, verdict) in enumerate(verdicts.items(), 1):
             named = lines(cycle.name, span(", ".join(name for name, _ in take.milestones(cycle)), look="hint"))
             when = span(f"{times[cycle.start]:.1f} to {times[cycle.stop - 1]:.1f}", look="unbroken")
             rows.append((i, when, named, *in_words(verdict, take.unseen(cycle), library)))
         self._filed = {cycle: verdict.task for cycle, verdict in verdicts.items() if verdict.task}
-        empty = span("None is marked. Move the cursor to where one begins, and press Mark here.", look="hint")
-        self._cycles.value = table(["", "time (s)", "name", "verdict", "cost"], rows) if rows else empty
+        self._rows = list(rows)
         names = [
             *(name for name, _ in take.marking.milestones),
             *(n for t in library.tasks.values() for n in t.milestones),
@@ -113,7 +118,7 @@ class Editor:
 
     def _load(self) -> None:
         with self._drawing:
-            take = self._take = self._desk.take
+            take = self._take = self._session.take
             self._times, self._window = take.frames.times - take.frames.times[0], (0.0, max(take.frames.duration, 0.1))
         self._zoom.value = 0
         self._stage.fit(take.frames.positions)
@@ -127,10 +132,10 @@ class Editor:
     def _draw(self) -> None:
         "Draw the timeline and fill in the chosen cycle, unless they are as they were."
         with self._drawing:
-            take, times, tasks = self._take, self._times, list(self._desk.shelf.library.tasks)
+            take, times, tasks = self._take, self._times, list(self._session.file.library.tasks)
             marking, chosen = take.marking, take.at(self._frame)
             names = [cycle.name or self._filed.get(cycle, "") for cycle in marking.cycles]
-            if self._drawn == (now := (take, marking, take.opened, chosen, tasks, names, self._window)):
+            if self._drawn == (now := (take, marking, take.opened, chosen, tasks, names, self._window, self._rows)):
                 return
             self._drawn, self._chosen = now, chosen
             self._handles = [*take.borders, *marking.milestones]
@@ -138,6 +143,11 @@ class Editor:
             handles = [*borders, *(time - take.frames.times[0] for _, time in marking.milestones)]
             marks = timeline(marking.on(take.frames, names), self._window, tasks, chosen and chosen.start)
             self._chart.draw(marks, x=self._window, handles=handles)
+            empty = span("None is marked. Press Find cycles, or Mark here where one begins.", look="hint")
+            heads, at = ["", "time (s)", "name", "verdict", "cost"], marking.cycles.index(chosen) if chosen else -1
+            self._cycles.value = table(heads, self._rows, at) if self._rows else empty
+            self._find.description = "Find the others" if marking.cycles else "Find cycles"
+            self._find.disabled = bool(marking.cycles) and chosen is None
             self._name.value = chosen.name if chosen else ""
             for control in self._need_cycle:
                 control.disabled = chosen is None
@@ -174,9 +184,15 @@ class Editor:
 
     def _drop(self, index: int, time: float) -> None:
         handle, frame = self._handles[index], int(np.searchsorted(self._times, time, side="right"))
-        self._edit(
-            lambda take: take.move(handle, frame) if isinstance(handle, int) else take.move_milestone(handle, frame)
-        )
+
+        def drop(take: Take) -> Status | None:
+            if not isinstance(handle, int):
+                take.move_milestone(handle, frame)
+            elif barrier := take.move(handle, frame):
+                return Status(f"The edge stops at the milestone “{barrier}”. Move or remove that first.", "warn")
+            return None
+
+        self._edit(drop)
 
     def _rename(self, name: str) -> None:
         if (chosen := self._chosen) and name != chosen.name:
@@ -188,6 +204,10 @@ class Editor:
 
     def _find_others(self) -> None:
         def find(take: Take, frame: int) -> Status:
+            if not take.cycles:
+                doubts = take.find_all()
+                words = f"Found {len(take.cycles)} cycles." if take.cycles else "Nothing repeats. Mark one cycle first."
+                return Status(" ".join([words, *doubts]), "warn" if doubts or not take.cycles else "good")
             if found := take.find_others(frame):
                 return Status(f"Found {found} more.")
             return Status("Found no repeat outside the marked cycles. Check both ends of this one.", "warn")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Recorder']
 
-# %% ../../../nbs/views/recorder/01_recorder.ipynb #efa58628
+# %% ../../../nbs/views/recorder/01_recorder.ipynb #5b1c6c88
 import math
 import os
 import time
@@ -19,13 +19,16 @@ import ipywidgets as widgets
 
 from ...datasets.shifts import mailroom
 from ...errors import TaskprogError
+from ...live.status import Status
+from ...live.takes.capture import Capture
+from ...live.takes.session import Session
+from ...modeling.library.file import LibraryFile, LibraryLike
 from ...modeling.library.library import TaskLibrary
 from ...motion.recording import Recording
 from ...sensors import Replay, Source, SourceState
-from ..capture import Capture
-from ..desk import Desk
 from .editor import Editor
 from ..shared.canvas import Stage, skeleton
+from ..shared.library import ask_to_save, library_status
 from taskprog.views.shared.markup import (
     Html,
     card,
@@ -38,14 +41,14 @@ from taskprog.views.shared.markup import (
     styled,
     tabs,
     text,
+    told,
     tracking_badge,
 )
 from ..shared.page import LIVE
 from ..shared.picture import Picture
 from ..shared.view import View, hear_while_busy
-from ..shelf import LibraryLike, Shelf, Status, told
 
-# %% ../../../nbs/views/recorder/01_recorder.ipynb #db6c5272
+# %% ../../../nbs/views/recorder/01_recorder.ipynb #934ee6d2
 _RECORD = 0  # the first tab
 _EDIT = 1  # the second
 _NEWS = 1.0  # seconds between two looks at the files
@@ -57,17 +60,17 @@ _HOW = (
 
 def _progress(capture: Capture) -> Html:
     "What the sensor sees, and how the take is going."
-    reel, state = capture.reel, capture.state
-    words = "Get ready" if capture.countdown else f"Recording, {capture.seconds:.0f} s" if reel else "Not recording"
+    buffer, state = capture.buffer, capture.state
+    words = "Get ready" if capture.countdown else f"Recording, {capture.seconds:.0f} s" if buffer else "Not recording"
     notes = [Status(f"{capture.trouble} Start recording asks for it again.", "bad")] * bool(capture.trouble)
-    if reel and not capture.countdown:
-        working = ", and one under way" * (reel.marker.opened is not None)
-        notes += [Status(f"Cycles marked: {len(reel.marker.spans)}{working}")]
+    if buffer and not capture.countdown:
+        working = ", and one under way" * (buffer.marker.opened is not None)
+        notes += [Status(f"Cycles marked: {len(buffer.marker.spans)}{working}")]
         notes += [Status("Nobody is seen. The take goes on, with a gap.", "warn")] * (state is not SourceState.TRACKING)
-        notes += [Status(f"The take is in memory only. {reel.fault}", "bad")] * bool(reel.fault)
+        notes += [Status(f"The take is in memory only. {buffer.fault}", "bad")] * bool(buffer.fault)
     return lines(tracking_badge(state, not capture.source.live), span(words, look="figure"), told(*notes))
 
-# %% ../../../nbs/views/recorder/01_recorder.ipynb #c9a3c404
+# %% ../../../nbs/views/recorder/01_recorder.ipynb #e57837bb
 class Recorder(View):
     """Record, mark and name cycles, and teach them to a library.
 
@@ -85,38 +88,41 @@ class Recorder(View):
         *,
         folder: str | os.PathLike[str] = "takes",
     ) -> None:
-        desk = self._desk = Desk(Path(folder).expanduser(), Shelf(TaskLibrary() if library is None else library))
+        session = self._session = Session(
+            Path(folder).expanduser(), LibraryFile(TaskLibrary() if library is None else library)
+        )
         if source is None or isinstance(source, Source):
-            desk.pick_up()
+            session.pick_up()
             sensor = source or Replay(mailroom(repeats=2), loop=True)
         elif isinstance(source, Recording | str | os.PathLike):
-            desk.open(source if isinstance(source, Recording) else Path(source).expanduser())
-            sensor = Replay(desk.take.frames)
+            session.open(source if isinstance(source, Recording) else Path(source).expanduser())
+            sensor = Replay(session.take.frames)
         else:
             raise TaskprogError(f"Cannot record from {source!r:.60}. Give a source, a recording or a file name.")
         super().__init__("Recorder", rate=LIVE, keys={"m": self._mark, "z": self._undo})
         self._capture = Capture(sensor, lambda: self._act(self._stop))
         self._editor: Editor | None = None
-        self._look_again, self._badge = 0.0, text()
+        self._look_again, self._badge, self._about = 0.0, text(), text()
         self._tabs = tabs({"Record": self._record_tab(), "Mark and teach": self._edit_tab()})
         self._tabs.selected_index = _RECORD if source in (None, sensor) else _EDIT
         self._tabs.observe(self._ui.guarded(lambda _: self._shown()), "selected_index")
-        note = "A synthetic person is replayed." if source is None else ""
-        self._lay_out(self._tabs, header=(text(note, look="hint"), self._badge))
-        self._show_desk()
+        self._note = "A synthetic person is replayed." if source is None else ""
+        self._lay_out(self._tabs, header=(self._about, self._badge))
+        self._show_session()
         self._show_capture()
-        if desk and self._tabs.selected_index == _RECORD:
+        if session and self._tabs.selected_index == _RECORD:
             self._ui.say("Your last take is under Mark and teach.")
 
     @property
     def library(self) -> TaskLibrary:
         "The library that is taught."
-        return self._desk.shelf.current()
+        self._session.file.refresh()
+        return self._session.file.library
 
     @property
     def recording(self) -> Recording | None:
         "The take on the timeline, with its present marks, names and milestones."
-        return self._desk.recording() if self._desk else None
+        return self._session.recording() if self._session else None
 
     def _record_tab(self) -> widgets.Widget:
         self._stage, self._status, self._picture = Stage("Live", height=300), text(), Picture()
@@ -130,15 +136,16 @@ class Recorder(View):
         return grid(card(self._stage, self._picture.image), controls)
 
     def _edit_tab(self) -> widgets.Widget:
-        ui, desk = self._ui, self._desk
+        ui, session = self._ui, self._session
         self._file = widgets.Combobox(placeholder="type or pick a file", description="Recording")
         self._target = widgets.Text(placeholder="such as shift.npz", description="Save as")
-        self._library_file = widgets.Text(str(desk.shelf.file or "cell.taskprog"), description="Library")
+        self._library_file = widgets.Text(str(session.file.path or ""), placeholder="in memory", description="Library")
+        self._saved_as = Path()  # where a library in memory was last saved
         self._timeline = column(text("Record a take, or open a recording.", look="hint"))
         self._taught, self._saved = text(), text()
-        self._teach_button = ui.button("Teach the library", lambda: self._act(desk.teach, "Teaching…"), look="primary")
-        keep = ui.button("Save library", lambda: ui.save_as(self._library_file.value, self._step(desk.shelf.save_as)))
-        self._retry = ui.button("Try again", lambda: self._act(desk.keep), tip="Write the take again")
+        self._teach_button = ui.button("Teach the library", lambda: self._act(self._teach, "Teaching…"), look="primary")
+        keep = ui.button("Save library", self._save_library)
+        self._retry = ui.button("Try again", lambda: self._act(session.keep), tip="Write the take again")
         opening = row(self._file, ui.button("Open", lambda: self._act(self._open, "Opening…")))
         files = card(opening, row(self._target, ui.button("Save", self._save)), self._saved, row(self._retry))
         teaching = card(row(self._teach_button), row(self._library_file, keep), self._taught)
@@ -151,10 +158,10 @@ class Recorder(View):
             try:
                 result = work(*arguments)
             finally:
-                if self._desk and not self._desk.kept.saved:
-                    self._show_desk()
-                self._desk.keep()
-                self._show_desk()
+                if self._session and not self._session.kept.saved:
+                    self._show_session()
+                self._session.keep()
+                self._show_session()
             if isinstance(result, Status):
                 self._ui.say(*result)
 
@@ -163,38 +170,49 @@ class Recorder(View):
     def _act(self, work: Callable[[], object], meanwhile: str = "") -> None:
         self._ui.later(self._step(work), meanwhile)
 
-    def _show_desk(self) -> None:
-        desk = self._desk
-        if desk and not self._editor:
-            self._editor = Editor(self._ui, desk, self._act)
+    def _show_session(self) -> None:
+        session = self._session
+        if session and not self._editor:
+            self._editor = Editor(self._ui, session, self._act)
             self._timeline.children[0].close()
             self._timeline.children = (self._editor.widget,)
             hear_while_busy(self._timeline)
-        library, saving = desk.shelf.status(), desk.saving()
+        session.file.refresh()
+        library, saving = library_status(session.file), session.saving()
+        opened = (
+            (session.kept.origin or session.kept.file).name
+            if session and (session.kept.origin or session.kept.file.exists())
+            else ""
+        )
+        self._about.value = span(self._note if self._tabs.selected_index == _RECORD else opened, look="hint")
         if self._editor:
             self._editor.refresh()
         failed = any(status.tone == "bad" for status in saving)
         words, tone = (
-            ("Not saved", "bad") if failed else ("Saved", "good") if desk and desk.kept.saved else ("Saving…", "warn")
+            ("Not saved", "bad")
+            if failed
+            else ("Saved", "good")
+            if session and session.kept.saved
+            else ("Saving…", "warn")
         )
         self._badge.value = span(f"Take: {words}", look=f"badge {tone}") if saving else ""
         show(self._retry, failed)
-        self._saved.value = told(*saving, *(Status(warning, "warn") for warning in desk.warnings))
-        self._taught.value = told(*([desk.untaught()] if desk else []), library)
-        self._file.options = [str(file) for file in desk.files()]
+        self._saved.value = told(*saving, *(Status(warning, "warn") for warning in session.warnings))
+        self._taught.value = told(*([session.untaught()] if session else []), library)
+        self._file.options = [str(file) for file in session.files()]
 
     def _show_capture(self) -> None:
         capture = self._capture
-        reel, countdown = capture.reel, math.ceil(capture.countdown)
+        buffer, countdown = capture.buffer, math.ceil(capture.countdown)
         if self._tabs.selected_index == _RECORD:
             self._stage.draw(skeleton(capture.pose, capture.source.joints), str(countdown or ""))
         self._picture.show(capture.source if capture.is_open and self._tabs.selected_index == _RECORD else None)
         self._status.value = _progress(capture)
-        working = reel and not countdown and reel.marker.opened is not None
+        working = buffer and not countdown and buffer.marker.opened is not None
         self._mark_button.description = "End cycle" if working else "Begin cycle"
-        self._mark_button.disabled = not reel or bool(countdown)
-        self._stop_button.disabled = not reel
-        self._start_button.disabled = self._by_pose.disabled = self._countdown.disabled = bool(reel)
+        self._mark_button.disabled = not buffer or bool(countdown)
+        self._stop_button.disabled = not buffer
+        self._start_button.disabled = self._by_pose.disabled = self._countdown.disabled = bool(buffer)
 
     def _frame(self) -> None:
         self._show_capture()
@@ -204,10 +222,39 @@ class Recorder(View):
 
     def _catch_up(self) -> None:
         try:
-            self._desk.catch_up()
-            self._show_desk()
+            self._session.catch_up()
+            self._show_session()
         finally:
             self._look_again = time.monotonic() + _NEWS
+
+    def _choose_row(self, number: int) -> None:
+        if self._editor:
+            self._editor.choose(number)
+
+    def _teach(self, agreed: object = None) -> Status | None:
+        "Teach the library that is named on the screen. What it would lose must have been `agreed` to."
+        session, name = self._session, self._library_file.value.strip()
+        path, present = Path(name).expanduser(), session.file.path or self._saved_as
+        if not name and session.file.path:
+            raise TaskprogError("The library has no file name. Type one under Library, then teach.")
+        if name and path.resolve() != present.resolve():
+            session.use(path)
+        if (losses := session.teaching.losses()) and losses != agreed:
+            question = f"This take no longer marks {', '.join(losses)}. Take that out of the library?"
+            self._ui.ask(question, "Take out and teach", lambda: self._act(lambda: self._teach(losses)))
+            return None
+        status = session.teach()
+        if name and not session.file.path:
+            session.file.library.save(path)
+        return status
+
+    def _save_library(self) -> None:
+        def save(path: Path) -> None:
+            self._session.file.save_as(path)
+            self._saved_as = path
+
+        self._library_file.value = self._library_file.value.strip() or "cell.taskprog"
+        ask_to_save(self._ui, self._session.file, self._library_file.value, self._step(save))
 
     def _shown(self) -> None:
         if self._ui.on_page:
@@ -215,23 +262,23 @@ class Recorder(View):
 
     def _follow_tab(self) -> None:
         first = self not in self._on_pages
-        if self._tabs.selected_index == _EDIT and not self._capture.reel:
+        if self._tabs.selected_index == _EDIT and not self._capture.buffer:
             self._capture.close()
         elif not self._capture.trouble:  # Only Start asks again for a sensor that was missing or taken.
             with suppress(TaskprogError):  # The status says why.
                 self._capture.open()
         if first:
-            for other in [other for other in self._on_pages if other._capture.reel and not other._page.answering]:
+            for other in [other for other in self._on_pages if other._capture.buffer and not other._page.answering]:
                 other._act(other._finish)
             self._on_pages.add(self)
 
     def _start(self) -> None:
-        if not self._capture.reel:
-            self._capture.start(self._countdown.value, self._by_pose.value, self._desk.new_journal())
+        if not self._capture.buffer:
+            self._capture.start(self._countdown.value, self._by_pose.value, self._session.new_journal())
             self._show_capture()
 
     def _mark(self) -> None:
-        if self._capture.reel and self._tabs.selected_index == _RECORD:
+        if self._capture.buffer and self._tabs.selected_index == _RECORD:
             self._capture.mark()
         elif self._editor and self._tabs.selected_index == _EDIT:
             self._editor.mark()
@@ -242,41 +289,41 @@ class Recorder(View):
 
     def _stop(self) -> None:
         began, trouble = not self._capture.countdown, self._capture.trouble
-        reel = self._capture.stop()
+        buffer = self._capture.stop()
         self._show_capture()
-        if reel and self._desk.finish(reel):
-            self._desk.warnings += [f"{trouble} The take ends there."] * bool(trouble)
-            self._show_desk()
+        if buffer and self._session.finish(buffer):
+            self._session.warnings += [f"{trouble} The take ends there."] * bool(trouble)
+            self._show_session()
             self._tabs.selected_index = _EDIT
-            self._ui.say(" ".join(self._desk.warnings), "bad" if trouble else "warn")
-        elif reel and began:
+            self._ui.say(" ".join(self._session.warnings), "bad" if trouble else "warn")
+        elif buffer and began:
             raise TaskprogError("The sensor sent no frames, so there is no take. Check it with `taskprog doctor`.")
 
     def _open(self) -> Status:
         if not (name := self._file.value.strip()):
             raise TaskprogError("There is no file name. Type or pick one under Recording, then press Open.")
-        self._desk.open(Path(name).expanduser())
-        frames, warnings = self._desk.take.frames, self._desk.warnings
+        self._session.open(Path(name).expanduser())
+        frames, warnings = self._session.take.frames, self._session.warnings
         self._file.value = ""  # A browser offers only the files that match what is typed.
         opened = f"Opened {name}: {frames.duration:.1f} s, {len(frames.joints)} joints."
         return Status(" ".join([opened, *warnings]), "warn" if warnings else "good")
 
     def _save(self) -> None:
         if name := self._target.value.strip():
-            self._desk.check_target(Path(name).expanduser())
-        self._ui.save_as(name, self._step(self._desk.save_as))
+            self._session.check_target(Path(name).expanduser())
+        self._ui.save_as(name, self._step(self._session.save_as))
 
     def _silence(self) -> None:
-        if not self._capture.reel:
+        if not self._capture.buffer:
             self._capture.close()
 
     def _release(self) -> None:
         self._on_pages.discard(self)
         self._finish()
-        self._desk.keep()
+        self._session.keep()
 
     def _finish(self) -> None:
-        reel = self._capture.stop()
+        buffer = self._capture.stop()
         self._capture.close()
-        if reel:
-            self._desk.finish(reel)
+        if buffer:
+            self._session.finish(buffer)

@@ -64,7 +64,9 @@ function drawMark(context, mark, frame, theme) {
     context.globalAlpha = 1;
     const start = Math.max(x0, frame.left) + 4;
     const fits = (text) => start + context.measureText(text).width <= x1;
-    const text = [mark.text, `${mark.text.slice(0, 8)}…`, mark.text.split(" ")[0], ""].find(fits) ?? "";
+    const letters = [...mark.text];
+    const shorter = letters.map((_, cut) => `${letters.slice(0, letters.length - cut - 1).join("").trim()}…`);
+    const text = [mark.text, ...shorter.slice(0, -1)].find(fits) ?? letters[0] ?? "";
     write(context, text, start, Math.min(y0, y1) + Math.min(11, Math.abs(y1 - y0) / 2), theme.ink, "left");
   }
   context.restore();

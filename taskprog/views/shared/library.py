@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['library_status', 'ask_to_save', 'example_library']
 
-# %% ../../../nbs/views/shared/06_library.ipynb #56c87531
+# %% ../../../nbs/views/shared/06_library.ipynb #97de4a34
 from collections.abc import Callable
 from pathlib import Path
 
 from ...datasets.shifts import mailroom
 from ...errors import TaskprogError
+from ...live.status import Status
 from ...modeling.library.file import LibraryFile
 from ...modeling.library.library import TaskLibrary
-from .markup import Status
 from .view import Controls
 
-# %% ../../../nbs/views/shared/06_library.ipynb #36c59643
+# %% ../../../nbs/views/shared/06_library.ipynb #af590f10
 def library_status(file: LibraryFile) -> Status:
     "Where the library is kept."
     if file.fault:
@@ -24,7 +24,11 @@ def library_status(file: LibraryFile) -> Status:
     if file.path and not file.exists:
         return Status(f"There is no file {file.path} yet. Teaching makes it.", "warn")
     if file.path:
-        return Status("The changes are not saved yet.", "warn") if file.unsaved else Status(f"Saved in {file.path}.")
+        return (
+            Status("The changes are not saved yet.", "warn")
+            if file.unsaved
+            else Status(f"The library is saved in {file.path}.")
+        )
     library = file.library if file.original is None else file.original
     if file.unsaved or library.unsaved or not library:
         return Status("The library is not saved, and lasts only as long as the kernel.", "warn")

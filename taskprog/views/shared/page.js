@@ -3,6 +3,7 @@
 const STALE = 2000; // Milliseconds without an awaited word from Python, after which the picture counts as old.
 const WIDGET = "application/vnd.jupyter.widget-view+json";
 const FIELDS = "input, select, textarea, [contenteditable=true]";
+const CONTROLS = "button, input, select, [role=tab], .slider-container";
 const TYPED = "input[type=text], input[type=number], textarea, [contenteditable=true]";
 
 /** Echoes pings, and greys the view under a warning while Python owes it a word. Returns a function that asks for one. */
@@ -48,6 +49,8 @@ function takeInput({ model, view, send, listen }) {
   listen("click", (event) => {
     if (!inside(event)) return;
     if (event.detail > 1 && event.target.closest(".widget-button:not(.tp-repeat, .tp-stop)")) event.stopPropagation();
+    const row = event.target.closest("tr[data-row]");
+    if (row) send({ event: "row", row: Number(row.dataset.row) });
     if (!model.get("hotkeys").length || event.target.closest(FIELDS)) return;
     // The view takes the keyboard, since the button that was clicked may be about to be disabled.
     view().tabIndex = -1;
@@ -66,15 +69,26 @@ function takeInput({ model, view, send, listen }) {
   });
 }
 
-/** While the arm is enabled and scrolling or another tab hides the view's own Stop, lays one over all of JupyterLab. */
-function floatStop({ model, view, ended, send, signal }) {
+/** While the arm is enabled and scrolling, another tab or a dialog hides the view's own Stop, lays one over JupyterLab. */
+function floatStop({ model, view, ended, send, listen, signal }) {
   const stop = Object.assign(document.createElement("button"), {
     className: "tp-floating-stop",
     textContent: "Stop the arm",
   });
   stop.onpointerdown = stop.onclick = () => send({ event: "key", key: "stop" });
-  const sight = new IntersectionObserver((changes) => (stop.hidden = changes.at(-1).intersectionRatio > 0.9), {
+  let inSight = false;
+  const update = () => (stop.hidden = inSight && !document.querySelector(".jp-Dialog"));
+  const sight = new IntersectionObserver((changes) => update((inSight = changes.at(-1).intersectionRatio > 0.9)), {
     threshold: 0.9,
+  });
+  const dialogs = new MutationObserver(update);
+  dialogs.observe(document.body, { childList: true });
+
+  // A dialog's backdrop takes every click, but the view's own Stop shows through it, and is what a hand goes for.
+  listen("pointerdown", ({ target, clientX, clientY }) => {
+    const own = view()?.querySelector(".tp-stop");
+    if (!own || !model.get("armed") || !target.closest?.(".jp-Dialog")) return;
+    if (document.elementsFromPoint(clientX, clientY).includes(own)) send({ event: "key", key: "stop" });
   });
   function float() {
     if (!model.get("armed") || ended()) return stop.remove();
@@ -84,8 +98,40 @@ function floatStop({ model, view, ended, send, signal }) {
   }
   model.on("change:armed", float);
   model.on("comm_live_update", () => setTimeout(float));
-  signal.addEventListener("abort", () => (sight.disconnect(), stop.remove()));
+  signal.addEventListener("abort", () => (sight.disconnect(), dialogs.disconnect(), stop.remove()));
   float();
+}
+
+/** A notice floats, so that it is in sight and shifts nothing. This lifts it to a height at which it covers no control. */
+function placeNotice({ view, signal }) {
+  let placed = "";
+  function place() {
+    const notice = view()?.querySelector(":scope > .tp-notices");
+    if (!notice) return;
+    const words = notice.offsetParent ? notice.textContent : "";
+    if (words !== placed) Object.assign(notice.style, { position: "", bottom: "", maxWidth: "" });
+    placed = words;
+    if (!words || notice.style.position) return;
+    const controls = [...view().querySelectorAll(CONTROLS), ...document.querySelectorAll(".tp-floating-stop")];
+    const boxes = controls.filter((each) => !notice.contains(each)).map((each) => each.getBoundingClientRect());
+    function covers() {
+      const { left, right, top, bottom } = notice.getBoundingClientRect();
+      return boxes.some((box) => box.left < right && box.right > left && box.top < bottom && box.bottom > top);
+    }
+    if (!covers()) return;
+    const room = notice.closest(".jp-WindowedPanel-outer")?.clientHeight ?? innerHeight;
+    for (const maxWidth of ["", "max(48%, 300px)"]) {
+      notice.style.maxWidth = maxWidth;
+      for (let height = 6; height + notice.offsetHeight < room; height += 12) {
+        notice.style.bottom = `${height}px`;
+        if (!covers()) return;
+      }
+    }
+    Object.assign(notice.style, { position: "static", maxWidth: "" });
+    notice.scrollIntoView({ block: "nearest" });
+  }
+  const timer = setInterval(place, 100);
+  signal.addEventListener("abort", () => clearInterval(timer));
 }
 
 let rendered = false;
@@ -136,6 +182,7 @@ function render({ model, el }) {
   const ask = watchKernel(parts);
   takeInput(parts);
   floatStop(parts);
+  placeNotice(parts);
 
   let inside = false;
   listen("pointerover", (event) => {

@@ -17,7 +17,7 @@ import traitlets
 
 from .canvas import asset
 
-# %% ../../../nbs/views/shared/03_page.ipynb #badfc948
+# %% ../../../nbs/views/shared/03_page.ipynb #5af99b67
 PING = 0.25  # seconds between pings, and at most between frames
 LIVE = 60  # looks a second at live data: twice a sensor's rate, so that no frame falls between two looks
 
@@ -45,6 +45,7 @@ class Page(anywidget.AnyWidget):
         on_shown: Callable[[], object],
         on_frame: Callable[[], object],
         on_silence: Callable[[], object],
+        on_row: Callable[[int], object],
     ) -> None:
         super().__init__(hotkeys=list(keys), live=bool(rate))
         self.add_class("tp-page")
@@ -52,6 +53,7 @@ class Page(anywidget.AnyWidget):
         self.delay = math.inf  # seconds that the quickest round trip to the present pages took
         self._rate, self._patience, self._keys = rate, patience, keys
         self._on_shown, self._on_frame, self._on_silence = on_shown, on_frame, on_silence
+        self._on_row = on_row
         self._echoes: dict[object, float] = {}  # the latest time that each copy of the view has echoed
         self._pinged = self._drawn = time.monotonic()
         self._silent = threading.Event()
@@ -81,6 +83,8 @@ class Page(anywidget.AnyWidget):
         match message["event"]:
             case "key":
                 self._keys[message["key"]]()
+            case "row":
+                self._on_row(message["row"])
             case "shown":
                 self._on_shown()
                 self._reply()

@@ -38,12 +38,17 @@ function render({ model, el }) {
     playing = playing ? 0 : requestAnimationFrame(tick);
     show();
   };
+  // What is typed belongs to the place that the cursor is at, so typing pauses.
+  function pause(event) {
+    if (playing && event.target.matches("input[type=text]") && el.closest(".tp-view")?.contains(event.target)) button.onclick();
+  }
+  window.addEventListener("focusin", pause);
   slider.oninput = () => move(slider.valueAsNumber);
   el.classList.add("tp-scrubber");
   model.on("change:time", show);
   model.on("change:duration", show);
   show();
-  return () => cancelAnimationFrame(playing);
+  return () => (cancelAnimationFrame(playing), window.removeEventListener("focusin", pause));
 }
 
 export default { render };

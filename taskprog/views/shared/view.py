@@ -110,7 +110,7 @@ class Controls:
         control.observe(self.guarded(lambda change: action(change["new"])), "value")
         return control
 
-# %% ../../../nbs/views/shared/04_view.ipynb #5197b892
+# %% ../../../nbs/views/shared/04_view.ipynb #94afe035
 def _within(*roots: widgets.Widget | None) -> Iterator[widgets.Widget]:
     for root in filter(None, roots):
         yield from _within(getattr(root, "layout", None), getattr(root, "style", None), *getattr(root, "children", ()))
@@ -145,6 +145,7 @@ class View:
             on_shown=self._ui.guarded(self._appear),
             on_frame=self._ui.guarded(self._frame),
             on_silence=self._ui.guarded(self._silence),
+            on_row=self._ui.guarded(self._choose_row),
         )
         self._title = text(title, look="name")
         self._unshown: tuple[widgets.Widget, ...] = ()  # parts that may be missing from the layout
@@ -179,6 +180,9 @@ class View:
 
     def _frame(self) -> None:
         "Draw what is live."
+
+    def _choose_row(self, number: int) -> None:
+        "A row of a table that offers a choice was clicked."
 
     def _silence(self) -> None:
         "The page was closed, or its controls have ceased to answer."
