@@ -13,11 +13,10 @@ from scipy.spatial.transform import Rotation
 
 import taskprog as tp
 from taskprog.datasets import KITCHEN_TASKS, SyntheticPerson, assembly, kitchen
-from taskprog.modeling.tuning import ASSEMBLY
+from taskprog.modeling.library.jobs import jobs_of
 from taskprog.modeling.viewpoint import twins_of
-from taskprog.tracking.forecast import quantile
-from taskprog.tracking.moves import PAUSED, TEMPOS, advance, tempo_of
-from taskprog.tracking.placing import _rotation
+from taskprog.tracking.hypotheses import Hypotheses
+from taskprog.tracking.transitions import Transitions
 
 ORDER = [0, 1, 2, 3, 4, 0, 1, 2, 3, 4]  # five movements, each used twice
 
@@ -143,47 +142,14 @@ def test_a_mirror_image_that_is_a_taught_task_keeps_its_own_name():
     assert follow(library, again)[-20].probabilities["right"] > 0.9
 
 
-def test_the_moves_agree_with_their_transition_matrix():
-    rng, states, t = np.random.default_rng(0), 12, ASSEMBLY._replace(jump=0.02, pause=0.05)
-    mass, passing = rng.random((TEMPOS + 1, states)), rng.uniform(0.5, 0.95, states)
-    jumps = np.zeros((states, states))
-    for i, j in np.ndindex(states, states):
-        passed = passing[i + 1 : j + 1] if j > i else passing[j:i]
-        jumps[i, j] = (1 - passing[i]) * passed.prod() * (1 + (i == j))
-    going, drawn = mass[:TEMPOS].sum(axis=0), np.exp(-t.tempo * (np.arange(TEMPOS) - 2) / 2)
-    landing = t.jump * mass.sum(axis=0) @ jumps + t.redraw * going + 0.1 * mass[PAUSED]
-    expected = np.zeros_like(mass)
-    expected[PAUSED] = t.pause * going + (0.9 - 2 * t.jump) * mass[PAUSED]
-    for k, i in np.ndindex(TEMPOS, states):
-        moving = (1 - t.redraw - t.pause - 2 * t.jump) * mass[k, i] + drawn[k] / drawn.sum() * landing[i]
-        place = min(i + tempo_of(k, 0.2, t), states - 1)
-        expected[k] += moving * np.maximum(1 - np.abs(np.arange(states) - place), 0)
-    expected[:TEMPOS, -1] *= 1 - t.leave
-    advance(mass, passing, np.ones(states), t, 0.1, 0.5, 0.2, 1.0)
-    assert np.allclose(mass, expected)
-
-
-def test_a_hold_that_is_cut_short_ends_where_the_example_next_moves():
-    mass, activity = np.zeros((TEMPOS + 1, 40)), np.r_[np.zeros(30), np.ones(10)]
-    mass[TEMPOS // 2, 5] = 1
-    advance(mass, np.zeros(40), activity, ASSEMBLY, 0.0, 0.25, 0.0, 0.0)
-    assert mass[:, :15].sum() == pytest.approx(0.75) and mass[:, 30:].sum() == pytest.approx(0.25)
-
-
-def test_the_rotation_agrees_with_scipys():
-    rng, turn = np.random.default_rng(0), np.zeros((3, 3))
-    for true in Rotation.random(20, random_state=0):
-        points = rng.normal(size=(9, 3))
-        seen = true.apply(points) + rng.normal(0, 0.1, (9, 3))
-        _rotation(points.T @ seen, turn)
-        assert np.allclose(turn.T, Rotation.align_vectors(seen, points)[0].as_matrix(), atol=1e-6)
-
-
-def test_a_mixtures_quantiles_are_near_those_of_normal_humps():
-    rng = np.random.default_rng(0)
-    draws = np.r_[rng.normal(5, 1, 70_000), rng.normal(12, 2, 30_000)]
-    for q in (0.1, 0.5, 0.9):
-        assert quantile(np.array([[7.0, 5, 1, 1], [3, 12, 2, 2]]), q) == pytest.approx(np.quantile(draws, q), abs=0.3)
+def test_moves_lose_no_mass_and_go_forwards():
+    space = Hypotheses(jobs_of(list(library_of_twins().tasks.values())))
+    moves, ones = Transitions(space), np.ones(len(space))
+    belief = moves.opening
+    for _ in range(100):
+        belief = moves.advance(belief, ones, ones)
+    assert space.total(belief["mass"]) == pytest.approx(ones, abs=0.01) and (belief["mass"] >= 0).all()
+    assert (space.total(belief["mass"] * space.states.usual) > 50 * space.scale.tick).all()
 
 
 def test_it_works_where_nothing_can_be_cached_and_says_that_it_compiles(tmp_path):

@@ -104,7 +104,7 @@ def test_an_optional_part_is_put_back_when_its_step_is_skipped(tmp_path):
         step_until(cell, lambda: cell.snapshot.activity == "putting a part back")
         assert not cell.snapshot.ready and cell.snapshot.offer is None
         states = until_handovers(cell, 1)
-        assert cell.snapshot.parts == {"grease": "skipped", "screws": "delivered", "": "next"}
+        assert cell.snapshot.parts == {"grease": "skipped", "screws": "delivered"}
     assert np.allclose(grips(states, False), [at(GREASE, 0.5), at(SCREWS, 1)], atol=0.01)
     lines = [line for line in map(json.loads, log.read_text().splitlines()) if line.get("type") == "skip"]
     assert [(line["number"], line["delivery"]) for line in lines] == [(1, "grease")]
@@ -130,7 +130,7 @@ def test_a_request_for_another_part_at_any_moment_loses_none(seconds):
         step_for(cell, seconds)
         cell.next_object("screws")
         states = until_handovers(cell, 1)
-        assert cell.snapshot.parts == {"screws": "delivered", "cover": "next", "housing": "to come"}
+        assert cell.snapshot.parts == {"screws": "delivered", "cover": "skipped", "housing": "next"}
     *returned, given = grips(states, False)
     assert np.allclose(given, at(SCREWS, 1), atol=0.01) and len(returned) == (seconds > 2.5)
     assert all(np.allclose(joints, at(COVER, 0.5), atol=0.01) for joints in returned)

@@ -1,14 +1,11 @@
 """Finding the repeats of one cycle in an unmarked recording."""
 
-from functools import cache
-
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 import taskprog as tp
 from taskprog.datasets import kitchen, mailroom
-from taskprog.modeling import cycles
 
 
 def matches(recording, found, task):
@@ -16,28 +13,6 @@ def matches(recording, found, task):
     true = recording.spans[np.array(recording.labels) == task]
     ends = np.array([0, 1])
     return np.abs(recording.times[found - ends][:, None] - recording.times[true - ends]).max(axis=2) <= 0.5
-
-
-def test_the_segmentation_is_the_cheapest_there_is():
-    rng = np.random.default_rng(0)
-    pattern, stay = rng.normal(size=(4, 2, 3)), rng.uniform(0.1, 0.3, 4)
-    signal = np.r_[pattern, rng.normal(size=(2, 2, 3)), pattern[[0, 1, 1, 3]]] + rng.normal(0, 0.2, (10, 2, 3))
-    a, b = signal[:, None], pattern[None]
-    differences = (((a - b) ** 2).sum(axis=3) / (1 + (a**2 + b**2).sum(axis=3))).mean(axis=2)
-
-    @cache
-    def cheapest(t, row):
-        """The least cost of the frames from `t` on, after `row` of the pattern; -1 is between cycles."""
-        options = [cheapest(t, -1)] if row == 3 else [0] if (t, row) == (10, -1) else [np.inf]
-        if t < 10:
-            options.append((cycles._BACKGROUND if row < 0 else stay[row] + differences[t, row]) + cheapest(t + 1, row))
-            for to in range(row + 1, min(row + 4, 4)):
-                options.append(cycles._SKIP * (to - row - 1) + differences[t, to] + cheapest(t + 1, to))
-        return min(options)
-
-    cost, starts = cycles._segment(signal, pattern, stay)
-    assert cost == pytest.approx(cheapest(0, -1))
-    assert starts[[4, 10]].tolist() == [0, 6]
 
 
 @pytest.mark.parametrize("wait", [0, 3])

@@ -12,7 +12,6 @@ from taskprog.datasets import SyntheticPerson, mailroom
 from taskprog.modeling import novelty
 from taskprog.modeling.library.file import LibraryFile
 from taskprog.modeling.library.library import contents_of
-from taskprog.modeling.task import Task
 
 
 @pytest.fixture(scope="module")
@@ -182,7 +181,6 @@ def test_a_library_replaces_a_file_that_it_never_held(file):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_random_changes_by_three_holders_lose_no_lesson(file, cycles, seed, monkeypatch):
-    monkeypatch.setattr(Task, "_template", None)  # no model is needed, and fitting would take most of the time
     monkeypatch.setattr(novelty, "task_cost", lambda *_: 2 * novelty.THRESHOLD * rng.random())
     rng, holders = random.Random(seed), [tp.TaskLibrary.load(file) for _ in range(3)]
     fresh, pending, saved, conflicts = cycles[2:], [0, 0, 0], 2, 0

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from taskprog import TaskprogError, robot
+from taskprog import TaskprogError
 from taskprog.evaluation import compare_conditions, measure_fluency, simulate_study
 from taskprog.evaluation.study import participant, taught_library
 from taskprog.live import Handover, simulated_cell
-from taskprog.pacing import JustInTime, Linear
+from taskprog.pacing import JustInTime, Linear, Policy
+from taskprog.robot import Path as ArmPath
 from taskprog.sensors import SimulatedClock
 
 
@@ -33,7 +34,7 @@ def test_jit_with_bayes_waits_least_and_under_half_as_long_as_the_papers_policy(
 
 
 def test_the_simple_baselines_wait_as_their_definitions_say(rows):
-    path = robot.Path.example().timed(8, 2)
+    path = ArmPath.example().timed(8, 2)
     reactive, proactive = rows["single", "reactive", None], rows["single", "proactive", None]
     tasks = [cycle.duration for n in range(4) for cycle in participant("single", n, 3, 0, 10.0).cycles()]
     assert (reactive.robot_wait, proactive.user_wait) == (0, 0)
@@ -43,7 +44,7 @@ def test_the_simple_baselines_wait_as_their_definitions_say(rows):
 
 @pytest.mark.parametrize(("policy", "method"), [(JustInTime(1), "bayes"), (Linear(), "rpknn")])
 def test_the_study_gives_the_waits_of_an_ordinary_cell(rows, policy, method):
-    options = {"policy": policy, "method": method, "path": robot.Path.example().timed(8, 2), "learning": False}
+    options = {"policy": policy, "method": method, "path": ArmPath.example().timed(8, 2), "learning": False}
     library, waits = taught_library("multi", 0, 10.0), []
     for number in range(4):
         work = participant("multi", number, 3, 0, 10.0)
@@ -53,7 +54,7 @@ def test_the_study_gives_the_waits_of_an_ordinary_cell(rows, policy, method):
 
 
 def test_hovering_inside_the_approach_counts_as_waiting():
-    class Hover(robot.Policy):
+    class Hover(Policy):
         def target(self, situation):
             return 0.99
 

@@ -6,7 +6,7 @@
 __all__ = ['SCENARIOS', 'PAPER_APPROACH', 'PUBLISHED', 'PUBLISHED_EARLY', 'StudyRow', 'taught_library', 'participant',
            'simulate_study']
 
-# %% ../../nbs/evaluation/21_study.ipynb #e1369862
+# %% ../../nbs/evaluation/21_study.ipynb #ff70533c
 from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -34,6 +34,7 @@ from ..motion.arrays import Floats
 from ..motion.recording import Recording
 from ..pacing import POLICIES, Cma, JustInTime, Policy
 from ..robot import Path, SimulatedArm
+from ..robot.network import Network
 from ..sensors import Replay, SimulatedClock
 from ..tracking.estimate import Estimate
 from ..tracking.paper.ensemble import Ensemble
@@ -109,7 +110,7 @@ def participant(scenario: str, number: int, handovers: int, seed: int, rate: flo
     worker = (PaperSorter if paper else SyntheticPerson)(person, take=list(SCENARIOS).index(scenario), rate=rate)
     return mailroom(worker, tasks=tasks.tolist(), wait=0)
 
-# %% ../../nbs/evaluation/21_study.ipynb #f2dd4263
+# %% ../../nbs/evaluation/21_study.ipynb #d6bead61
 _Track = tuple[list[float], list[Estimate]]
 
 
@@ -126,10 +127,10 @@ class _Playback(Tracker):
         super().__init__(TaskLibrary())
         self._tracks = iter(tracks)
 
-    def reset(self) -> None:
+    def reset(self, task: str | None = None, *, at_start: bool = False) -> None:
         self._began: float | None = None
 
-    def update(self, pose: ArrayLike, time: float) -> Estimate:
+    def update(self, pose: ArrayLike | None, time: float, signals: object = None, events: object = ()) -> Estimate:
         if self._began is None:
             self._began, (self._times, self._estimates) = time, next(self._tracks)
         return self._estimates[bisect_right(self._times, time - self._began + 1e-6) - 1]
@@ -140,8 +141,9 @@ def _run(work: Recording, tracks: Sequence[_Track], policy: Policy, path: Path, 
     forecaster = Forecaster(person, learning=False)
     forecaster.tracker, arm.speed = _Playback(tracks), 1.0
     control = Control(HandoverSequence(arm, forecaster, policy), Interlock(arm), clock)
+    control.sequence.switcher.network = Network({"": path})
     with ExitStack() as cleanup:
-        control.open(path, None, cleanup, evict=cleanup.close)
+        control.open(None, cleanup, evict=cleanup.close)
         control.enable()
         control.interlock.start(clock())
         while not person.finished:

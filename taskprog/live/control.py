@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FrameHook', 'Control']
 
-# %% ../../nbs/live/26_control.ipynb #1f124c1f
+# %% ../../nbs/live/26_control.ipynb #eaa2c8ab
 import os
 import threading
 from collections import deque
@@ -23,7 +23,6 @@ from .sequence import HandoverSequence
 from .snapshot import CellState
 from ..modeling.library.edits import Lesson
 from ..motion.arrays import Floats
-from ..robot import Path
 from ..sensors import Clock, Frame
 from ..tracking.estimate import Estimate
 

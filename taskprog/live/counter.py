@@ -14,7 +14,7 @@ from ..motion.milestones import moments_within
 from ..tracking.estimate import Estimate
 from ..tracking.segmenting.segment import Segmented
 
-# %% ../../nbs/live/13_counter.ipynb #4107fc21
+# %% ../../nbs/live/13_counter.ipynb #65d1f4b3
 @dataclass(frozen=True)
 class CountedCycle:
     """Cycle `number`, counted from 1. `task` is None for untaught work, and `start` if it was joined in the middle.
@@ -47,27 +47,30 @@ class CycleCounter:
 
     def __init__(self) -> None:
         self.count = self._counted = 0
-        self._ahead, self._told = set[str](), set[str]()
+        self._ahead, self._told, self._began = set[str](), set[str](), dict[str | None, float]()
+        self._step: str | None = None
 
     def ended(self, estimate: Estimate) -> bool:
         """Whether this estimate has counted a cycle."""
         counted, self._counted = estimate.cycle > self._counted, estimate.cycle  # a reset counts from 0 again
         return counted
 
-    def news(self, estimate: Estimate) -> list[tuple[str, str]]:
-        """Each step that has just become a "milestone", or "skipped"."""
+    def news(self, estimate: Estimate, time: float) -> list[tuple[str, str, float]]:
+        """Each step that has just become a "milestone", with the time at which it began; or "skipped", with `time`."""
+        if estimate.step != self._step:
+            self._step, self._began[estimate.step] = estimate.step, time
         self._ahead.update(n for n in estimate.milestones if n not in self._ahead and estimate.chance(n) > 0.5)
-        done, skipped = ([name for name in names if name in self._ahead] for names in (estimate.done, estimate.skipped))
-        return self._untold(done, skipped)
+        done = {name: self._began.get(name, time) for name in estimate.done if name in self._ahead}
+        return self._untold(done, [name for name in estimate.skipped if name in self._ahead], time)
 
-    def close(self, cycle: CountedCycle) -> list[tuple[str, str]]:
+    def close(self, cycle: CountedCycle, time: float) -> list[tuple[str, str, float]]:
         """End the cycle under way, and give the news of it that has not been told."""
-        news = self._untold([*cycle.milestones], [*cycle.skipped])
-        self.count, self._ahead, self._told = self.count + 1, set(), set()
+        news = self._untold(cycle.milestones, [*cycle.skipped], time)
+        self.count, self._ahead, self._told, self._began, self._step = self.count + 1, set(), set(), {}, None
         return news
 
-    def _untold(self, done: list[str], skipped: list[str]) -> list[tuple[str, str]]:
-        news = [*(("milestone", name) for name in done), *(("skipped", name) for name in skipped)]
-        news = [(kind, name) for kind, name in news if not {f"{kind} {name}", f"milestone {name}"} & self._told]
-        self._told.update(f"{kind} {name}" for kind, name in news)
+    def _untold(self, done: Mapping[str, float], skipped: list[str], time: float) -> list[tuple[str, str, float]]:
+        news = [*(("milestone", *each) for each in done.items()), *(("skipped", name, time) for name in skipped)]
+        news = [each for each in news if not {f"{each[0]} {each[1]}", f"milestone {each[1]}"} & self._told]
+        self._told.update(f"{kind} {name}" for kind, name, _ in news)
         return news

@@ -26,7 +26,7 @@ from ..sensors.source import to_recording
 from ..tracking.estimate import Estimate
 from ..tracking.segmenting.segment import segment
 
-# %% ../../nbs/live/14_watch.ipynb #91da0888
+# %% ../../nbs/live/14_watch.ipynb #d3967bb0
 _POLL = 0.01  # seconds between looks at the source
 _QUIET = 0.25  # seconds without a frame after which an estimate is sent anyway
 _MARGIN = 1.0  # seconds on either side of a counted end within which the true end lies
@@ -39,8 +39,9 @@ class Watch:
     """Forecasts the work that `source` shows, with no marks, resets or arm. With `learning` it teaches `library`.
 
     The callbacks run on the thread that polls: `on_estimate(time, estimate)`, `on_milestone(time, name)`,
-    `on_skipped(time, name)`, `on_cycle(cycle)`, `on_lesson(lesson)`, and `on_record(record)` with each of those as plain values. On a
-    `SimulatedClock`, a `Replay` runs as fast as it can.
+    `on_skipped(time, name)`, `on_cycle(cycle)`, `on_lesson(lesson)`, and `on_record(record)` with each of those as
+    plain values. A milestone is told once its step is sure, with the time at which it began. On a `SimulatedClock`, a
+    `Replay` runs as fast as it can.
     """
 
     def __init__(
@@ -144,7 +145,7 @@ class Watch:
             self._end(time)
         now = self.estimate = replace(estimate, cycle=self._counter.count)
         self._tell("estimate", (time, now), lambda: {"time": time, **now.to_dict(), "source": str(self._core.state)})
-        self._tell_steps(time, self._counter.news(estimate), now.task, now.cycle)
+        self._tell_steps(self._counter.news(estimate, time), now.task, now.cycle)
         self._untaught += step * (estimate.task is None and estimate.seen)
         if self._untaught > self._search_at:
             self._search_at = min(_GROWTH * self._untaught, self._untaught + 3 * _FIRST_SEARCH)
@@ -166,7 +167,7 @@ class Watch:
         else:
             task = self.estimate.task if self.estimate and number == 1 else None
             cycle = CountedCycle(number, task, None if number == 1 else max(self._ended, frames[0].time), time, {})
-        self._tell_steps(time, self._counter.close(cycle), cycle.task, number - 1)
+        self._tell_steps(self._counter.close(cycle, time), cycle.task, number - 1)
         self._tell(
             "cycle",
             (cycle,),
@@ -194,8 +195,8 @@ class Watch:
         if outcome.problem:
             self._tell("note", (), lambda: {"time": self._told, "text": outcome.problem})
 
-    def _tell_steps(self, time: float, news: list[tuple[str, str]], task: str | None, cycle: int) -> None:
-        for kind, name in news:
+    def _tell_steps(self, news: list[tuple[str, str, float]], task: str | None, cycle: int) -> None:
+        for kind, name, time in news:
             self._tell(kind, (time, name), {"time": time, "name": name, "task": task, "cycle": cycle}.copy)
 
     def _tell(self, kind: str, arguments: tuple[object, ...], facts: Callable[[], dict[str, Any]]) -> None:

@@ -1,0 +1,1 @@
+"""The recorder without its screen: capturing, marking, keeping and teaching a take."""

@@ -1,0 +1,163 @@
+"""The step model: other orders, skipped steps, variants, events and signals, on synthetic gearboxes."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+import taskprog as tp
+from taskprog.datasets import SyntheticPerson, assembly
+from taskprog.evaluation import report_shift
+from taskprog.live import Watch
+from taskprog.sensors import Replay, SimulatedClock
+
+STEPS = [name for name, _ in assembly(0, skip=0, redo=0).milestones]
+WITHOUT_COVER = [name for name in STEPS if name != "cover"]
+SWAPPED = [{"cover": "grease", "grease": "cover"}.get(name, name) for name in STEPS]
+
+
+@cache
+def usual(take, person=0):
+    return assembly(SyntheticPerson(person, take=take, rate=10, dropout=0), skip=0, redo=0).cycles()[0]
+
+
+def gearbox(take, steps=STEPS, *, events=False, person=0, **signals):
+    """A cycle with its steps in this order. Each of `signals` gives the values for so many frames."""
+    cycle = usual(take, person)
+    edges = np.searchsorted(cycle.times, [time for _, time in cycle.milestones])
+    parts = [np.split(cycle.positions, edges[1:])[STEPS.index(name)] for name in steps]
+    positions = np.concatenate(parts)
+    times = np.arange(len(positions)) / 10
+    marks = list(zip(steps, times[np.cumsum([0, *map(len, parts[:-1])])]))
+    signals = {name: make(len(times)) for name, make in signals.items()}
+    return tp.Recording(positions, times, cycle.joints, milestones=marks, events=marks * events, signals=signals)
+
+
+def taught(*cycles):
+    library = tp.TaskLibrary()
+    for cycle in cycles:
+        library.learn(cycle, "gearbox")
+    return library
+
+
+def follow(library, cycle, task=None, **options):
+    tracker, estimates = tp.Tracker(library, **options), []
+    tracker.reset(task)
+    for frame, time in enumerate(cycle.times):
+        events = [name for name, at in cycle.events if at == time]
+        signals = {name: values[frame] for name, values in cycle.signals.items()}
+        estimates.append(tracker.update(cycle.positions[frame], time, signals, events))
+    return estimates
+
+
+def frame_of(cycle, step, after=0.0):
+    return np.searchsorted(cycle.times, dict(cycle.milestones)[step] + after)
+
+
+def named_rightly(cycle, estimates):
+    names, times = zip(*cycle.milestones)
+    return np.mean(np.array(names)[np.searchsorted(times, cycle.times, "right") - 1] == [e.step for e in estimates])
+
+
+def test_each_step_is_named_and_then_done():
+    estimates = follow(taught(gearbox(0)), cycle := gearbox(1))
+    assert named_rightly(cycle, estimates) > 0.85
+    assert set(estimates[-1].done) == set(STEPS) and not any(e.skipped for e in estimates)
+    early = estimates[frame_of(cycle, "cover", -3)].to_dict()
+    assert "cover" not in early["done"] and early["chance"]["cover"] > 0.8 and early["until"]["cover"] > 0
+
+
+@pytest.mark.parametrize("events", [False, True])
+def test_a_step_that_is_left_out_is_skipped_and_never_done(events):
+    estimates = follow(taught(gearbox(0, events=events)), gearbox(1, WITHOUT_COVER, events=events))
+    assert not any("cover" in e.done for e in estimates) and estimates[-1].skipped == ("cover",)
+
+
+@pytest.mark.parametrize("method", ["rpknn", "knn", "clock"])
+def test_a_method_that_knows_only_progress_calls_nothing_done(method):
+    estimates = follow(taught(gearbox(0)), gearbox(1), method=method)
+    assert len({e.step for e in estimates}) > 4 and not any(e.done or e.skipped for e in estimates)
+
+
+def test_a_postponed_step_is_still_to_come_when_both_orders_were_taught():
+    library = taught(gearbox(0), gearbox(2, SWAPPED))
+    estimates = follow(library, cycle := gearbox(1, SWAPPED))
+    postponed = max("cover", "grease", key=SWAPPED.index)
+    assert all(e.until(postponed) > 0 and postponed not in e.done for e in estimates[: frame_of(cycle, postponed, -1)])
+    assert named_rightly(cycle, estimates) > 0.8
+
+
+def test_the_variant_without_a_step_leads_once_the_next_step_has_begun():
+    library, after = tp.TaskLibrary(), STEPS[STEPS.index("cover") + 1]
+    library.learn(gearbox(0), "closed")
+    library.learn(gearbox(2, WITHOUT_COVER), "open")
+    cycle = gearbox(1, WITHOUT_COVER)
+    later = follow(library, cycle)[frame_of(cycle, after, 3)]
+    assert later.task == "open" and later.chance("cover") < 0.2
+    assert follow(library, cycle, "open")[5].chance("cover") < 0.2 < follow(library, cycle, "closed")[5].chance("cover")
+
+
+def test_another_persons_cycle_is_the_same_job_with_its_steps():
+    library, cycle = taught(gearbox(0)), gearbox(0, person=3)
+    assert not library.learn(tp.Recording(cycle.positions, cycle.times, cycle.joints)).is_new
+    assert list(library.tasks["gearbox"].milestones) == STEPS
+
+
+def test_an_event_settles_its_step_at_once_and_a_stray_one_derails_nothing():
+    library, cycle = taught(gearbox(0, events=True)), gearbox(1, SWAPPED, events=True)
+    estimates = follow(library, cycle)
+    assert all(estimates[frame_of(cycle, name)].step == name for name in STEPS)
+    doubled = [(name, cycle.times[frame_of(cycle, name) + 3]) for name in STEPS]
+    noisy = cycle.replace(events=[*cycle.events, *doubled, ("door", cycle.times[100])])
+    assert named_rightly(cycle, follow(library, noisy)) > named_rightly(cycle, estimates) - 0.03
+
+
+@pytest.mark.parametrize("live", ["noise", "flat", "missing"])
+def test_a_signal_that_says_nothing_does_no_harm(live):
+    def noise(frames):
+        return np.random.default_rng(frames).normal(0, 300, (frames, 6))
+
+    later = {"noise": noise, "flat": lambda n: np.zeros((n, 6)), "missing": lambda n: np.full((n, 6), np.nan)}[live]
+    with_it = follow(taught(gearbox(0, hum=noise)), cycle := gearbox(1, hum=later))
+    assert named_rightly(cycle, with_it) > named_rightly(cycle, follow(taught(gearbox(0)), gearbox(1))) - 0.04
+
+
+def test_work_is_followed_by_signals_alone_and_they_are_saved(tmp_path):
+    def worn(take):
+        cycle = gearbox(take)
+        wrists = cycle.positions[:, [cycle.joints.index("WristLeft"), cycle.joints.index("WristRight")]]
+        signals = {"wrists": 1000 * wrists.reshape(-1, 6)}
+        return tp.Recording(None, cycle.times, signals=signals, milestones=cycle.milestones)
+
+    taught(worn(0)).save(tmp_path / "worn.taskprog")
+    assert named_rightly(worn(1), follow(tp.TaskLibrary.load(tmp_path / "worn.taskprog"), worn(1))) > 0.8
+
+
+@cache
+def shift():
+    """Three cycles with no marks, of which the second lacks the cover."""
+    positions = np.concatenate([gearbox(take, WITHOUT_COVER if take == 2 else STEPS).positions for take in (1, 2, 3)])
+    return tp.Recording(positions, np.arange(len(positions)) / 10, usual(0).joints)
+
+
+def test_the_segmenter_the_report_and_the_watch_agree_on_a_shift():
+    library, records = taught(gearbox(0)), []
+    marked = tp.segment(shift(), library)
+    assert marked.labels == ("gearbox",) * 3 and [name for name, _ in marked.skipped] == ["cover"]
+    cycles = report_shift(shift(), library).cycles
+    assert cycles["step: cover"].isna().tolist() == [False, True, False]
+    Watch(Replay(shift()), library, clock=SimulatedClock(), on_record=records.append).run()
+    told = [(r["type"], r["cycle"]) for r in records if r.get("name") == "cover"]
+    assert told == [("milestone", 0), ("skipped", 1), ("milestone", 2)]
+
+
+def test_every_route_finds_the_three_cycles_of_a_real_unmarked_shift(shared, command):
+    real = tp.read_recording(sorted((shared / "long" / "ha4m").glob("*.npz"))[0])
+    bare, library = tp.Recording(real.positions, real.times, real.joints), tp.TaskLibrary()
+    library.learn(real.cycles()[0], "gears")
+    bare.save("bare.npz")
+    assert command("learn", "bare.npz", "-o", "found.taskprog")[0] == 0
+    assert [task.count for task in tp.TaskLibrary.load("found.taskprog").tasks.values()] == [3]
+    for spans in tp.find_cycles(bare), tp.segment(bare).spans, tp.segment(bare, library).spans:
+        assert np.diff(bare.times[spans - [0, 1]]) == pytest.approx(np.diff(real.times[real.spans - [0, 1]]), rel=0.15)
+    assert list(report_shift(bare, library).cycles["task"]) == ["gears"] * 3
