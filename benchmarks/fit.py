@@ -5,7 +5,8 @@
 Each folder holds a sub-folder of labelled recordings for each set, as for `taskprog evaluate`. The search starts from
 the round numbers in START. Every trial is run twice, with the logarithms of the constants nudged one random way and
 then the opposite way, and the differences in loss add up to a gradient. It is seeded, so it gives the same result on
-the same sets. With --sets it fits on some of them only; `taskprog evaluate --constants` then reports on the others.
+the same sets. The spread is then set so that 80% intervals hold the truth 80% of the time. With --sets it fits on some
+of the sets only.
 """
 
 import argparse
@@ -44,23 +45,23 @@ START = {
     "speed_variance": 0.05,
     "stillness": 0.025,
     "still_weight": 0.1,
-    "stay": (0.2, 0.3),
+    "stay": 0.22,
     "skip": 0.5,
     "adaptation": 0.5,
     "jump": 0.004,
     "hold_exit": (0.03, 0.4),
-    "lead_penalty": (1.0, 0.5),
+    "lead_penalty": (1.2, 0.7),
     "detour": 0.04,
     "background": (0.6, 0.4),
     "tempering": (0.3, 0.03),
     "pace_persistence": (1.0, 0.2),
     "progress_pace": (0.8, 0.15),
-    "spread": 0.3,
+    "spread": (0.25, 0.35),
     "pace_spread": 1.5,
     "delay": 0.4,
 }
 NAMES = [(name, end) for name, value in START.items() for end in range(np.size(value))]
-SENSITIVE = {"background": 0.3, "progress_pace": 0.4, "stay": 0.5, "skip": 0.5, "spread": 1.0}
+SENSITIVE = {"background": 0.3, "progress_pace": 0.4, "stay": 0.5, "skip": 0.5, "spread": 0.0}
 SCALES = np.array([SENSITIVE.get(name, 1.0) for name, _ in NAMES])
 HIGHEST = np.log([{"hold_exit": 0.8, "still_weight": 1, "stay": 0.7, "jump": 0.05}.get(name, 9) for name, _ in NAMES])
 NUDGE, RATE = 0.25, 0.16
@@ -134,14 +135,27 @@ def steps_loss(estimates, times, test, jobs):
     return np.mean(arrivals) + 4 * np.mean([kind_of(e.step or "") != name for e, name in zip(estimates, truth)])
 
 
-def loss(key, number, index, logs):
-    (jobs, task, test), long = prepared(key, number, index), key[0] != "short"
+def followed(key, number, index, logs):
+    """Estimates through a trial's tested cycle, and the frame after each."""
+    (jobs, _, test), long = prepared(key, number, index), key[0] != "short"
     model = jobs[0].model
     bayes = Bayes(jobs, (), np.arange(model.layout.joints), constants=model.scale.constants(*constants_of(logs)))
     frames, times = model.layout.frames(test.positions, {}), test.times - test.times[0]
     stops = np.unique(np.linspace(1, len(test), min(int(2 * test.duration), 160) if long else 14).astype(int))
-    estimates = [bayes.take(frames[a:b], times[a:b]) for a, b in zip([0, *stops], stops)]
-    times, left = times[stops - 1], test.duration - times[stops - 1]
+    return [bayes.take(frames[a:b], times[a:b]) for a, b in zip([0, *stops], stops)], stops
+
+
+def coverage(key, number, index, logs):
+    (estimates, stops), test = followed(key, number, index, logs), prepared(key, number, index)[2]
+    (low, high), left = np.transpose([e.remaining_interval for e in estimates]), test.times[-1] - test.times[stops - 1]
+    return np.mean((low <= left) & (left <= high))
+
+
+def loss(key, number, index, logs):
+    (jobs, task, test), long = prepared(key, number, index), key[0] != "short"
+    estimates, stops = followed(key, number, index, logs)
+    times = test.times[stops - 1] - test.times[0]
+    left = test.duration - times
     right = np.array([e.probabilities.get(task, e.unknown) for e in estimates[len(estimates) // 2 :]])
     total = 0.6 * np.mean((1 - right) ** 2)
     total += 100 * np.abs([e.progress for e in estimates] - true_progress(test)[stops - 1]).mean() / PLAN[key][2]
@@ -166,6 +180,16 @@ def compare(key, logs, seed):
     return np.clip(up - down, -0.5, 0.5) * nudge
 
 
+def calibrate(logs, place, protocol, pool):
+    """Set the spread at this place in `logs` by bisection."""
+    keys = [key for key in trials if key[0] == protocol and key[1] in ("same", "few", "other")]
+    cases = [(key, n, i) for key in keys for n, one in enumerate(trials[key]) for i in range(min(len(one), 8))]
+    logs[place] = np.log(0.25)
+    for step in 0.6 / 2 ** np.arange(5) if cases else ():
+        covered = np.mean(pool.starmap(coverage, [(*case, logs) for case in cases]))
+        logs[place] += step * np.sign(0.8 - covered)
+
+
 def fit_tracker(steps, jobs):
     logs = np.log(np.hstack(list(START.values())))
     keys, history, drift, size = [key for key in trials for _ in range(PLAN[key][0])][::-1], [], 0.0, 0.0
@@ -176,7 +200,10 @@ def fit_tracker(steps, jobs):
             gradient = sum(part * PLAN[key][1] / PLAN[key][0] for key, part in zip(keys, parts))
             drift, size = 0.6 * drift + 0.4 * gradient, size + (np.mean(gradient**2) - size) / min(step + 1, 20)
             history.append(logs := np.minimum(logs - RATE * (1.2 - step / steps) * SCALES * drift / size**0.5, HIGHEST))
-    return constants_of(np.mean(history[steps * 2 // 3 :], axis=0))
+        logs = np.mean(history[steps * 2 // 3 :], axis=0)
+        for end, protocol in enumerate(("short", "long")):
+            calibrate(logs, NAMES.index(("spread", end)), protocol, pool)
+    return constants_of(logs)
 
 
 def shuffled(cycle):

@@ -142,13 +142,13 @@ def test_a_mirror_image_that_is_a_taught_task_keeps_its_own_name():
     assert follow(library, again)[-20].probabilities["right"] > 0.9
 
 
-def test_moves_lose_no_mass_and_go_forwards():
+def test_moves_go_forwards_and_lose_only_the_jumps_that_overrun():
     space = Hypotheses(jobs_of(list(library_of_twins().tasks.values())))
     moves, ones = Transitions(space), np.ones(len(space))
     belief = moves.opening
     for _ in range(100):
         belief = moves.advance(belief, ones, ones)
-    assert space.total(belief["mass"]) == pytest.approx(ones, abs=0.01) and (belief["mass"] >= 0).all()
+    assert (np.abs(space.total(belief["mass"]) - 0.95) <= 0.05).all() and (belief["mass"] >= 0).all()
     assert (space.total(belief["mass"] * space.states.usual) > 50 * space.scale.tick).all()
 
 

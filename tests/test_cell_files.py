@@ -133,7 +133,7 @@ def test_a_setup_of_version_1_opens_and_so_does_a_path_alone():
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("version = 1\nlibrary", "version = 3\nlibrary", "Upgrade"),
+        ("version = 1\nlibrary", "version = 99\nlibrary", "Upgrade"),
         ("speed = 0.5", "sped = 0.5", "sped"),
         ("speed = 0.5", 'speed = "slow"', "speed.*number"),
         ("speed = 0.5", "speed = 0,5", "not valid TOML"),

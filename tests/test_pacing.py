@@ -188,7 +188,7 @@ def test_a_closed_gate_holds_the_approach_until_it_opens_or_the_operator_calls()
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"policy": "fast"}, "choose jit, linear"),
+        ({"policy": "fast"}, "choose jit, staged, linear"),
         ({"policy": "cma"}, "Cma"),
         ({"speed": 1.5}, "speed is 1.5"),
         ({"speed": float("nan")}, "speed is nan"),

@@ -128,7 +128,7 @@ def test_an_early_request_is_honoured_only_on_arrival_and_does_not_outlast_a_pau
         step_for(cell, 1)
         cell.start()
         state = step_for(cell, 12)[-1]
-        assert state.at_handover and state.holding
+        assert state.position <= 0.75 and state.holding and not cell.snapshot.ready
 
 
 def test_a_hand_that_lands_while_the_baseline_is_taken_does_not_spoil_it():

@@ -14,7 +14,7 @@ import numpy as np
 from ..motion.arrays import Floats, Ints
 from ..motion.joints import canonical
 
-# %% ../../nbs/modeling/21_viewpoint.ipynb #25689261
+# %% ../../nbs/modeling/21_viewpoint.ipynb #5085f360
 FEWEST_JOINTS = 3  # that show a body's size and direction
 _UPRIGHT = 0.002  # the preference for no rotation, as a share of the covariance
 
@@ -23,9 +23,10 @@ def viewpoints(points: Floats, reference: Floats) -> Floats:
     """The scaled rotations (..., 3, 3) that lay centred `points` (..., points, 3) on a centred `reference`."""
     cross = points.swapaxes(-1, -2) @ reference
     mine, theirs, size = (np.linalg.norm(x, axis=(-2, -1), keepdims=True) for x in (points, reference, cross))
-    u, _, vt = np.linalg.svd(cross + _UPRIGHT * size * np.eye(3))
+    u, widths, vt = np.linalg.svd(cross + _UPRIGHT * size * np.eye(3))
     u[..., 2] *= np.sign(np.linalg.det(u @ vt))[..., None]
-    return np.where(size > 1e-12, u @ vt * theirs / (mine + 1e-300), np.eye(3))
+    broad = widths[..., 1, None, None] > 1.5 * _UPRIGHT * size + 1e-12  # points on a line show no direction
+    return np.where(broad, u @ vt * theirs / (mine + 1e-300), np.eye(3))
 
 
 def viewpoint(positions: Floats, reference: Floats) -> Floats:

@@ -140,8 +140,9 @@ class Transitions:
         table[starts] += moved / len(starts)
         belief["passed"][own, step] = belief["mass"][own]
 
-# %% ../../nbs/tracking/13_transitions.ipynb #681ac240
+# %% ../../nbs/tracking/13_transitions.ipynb #96799dea
 _RESUME = 0.5  # the rate at which a person at rest begins a cycle, once they move
+_SHORTEST = 0.3  # the share of its usual time that a cycle must have lasted, to count
 _STRAY = 0.01  # the rate at which taught work turns into untaught work
 _RETURN = 0.02  # and the reverse
 _BRIEF = 100  # ticks; in a longer job those two rates are spread over the whole cycle
@@ -151,7 +152,9 @@ def end_cycles(space: Hypotheses, belief: Belief, before: Floats) -> None:
     """Clear the history of the mass at rest, of which all but `before` has just ended a cycle."""
     resting = belief[space.rest]
     cleared = space.belief(resting["mass"])
-    cleared["ended"] = resting["ended"] + resting["mass"] - before
+    arrived = resting["mass"] - before
+    whole = resting["worked"] > _SHORTEST * space.states.usual[space.rest] * arrived
+    cleared["ended"] = resting["ended"] + arrived * whole
     belief[space.rest] = cleared
 
 
@@ -163,7 +166,7 @@ def begin_cycles(
     Returns the share of each hypothesis's mass that came from the others.
     """
     table, taught, rare = table_of(belief), weights[:-1].copy(), min(_BRIEF * space.scale.tick / space.seconds.max(), 1)
-    leaving = _RESUME * moving[space.owner] * space.rest
+    leaving = _RESUME * (2 * moving - 1).clip(0)[space.owner] ** 2 * space.rest
     left = taught * space.total(leaving * belief["mass"])
     ended = taught @ space.total(leaving * belief["ended"])
     table *= ((1 - leaving) * taught[space.owner] * (1 - rare * _STRAY))[:, None]

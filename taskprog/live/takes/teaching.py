@@ -19,7 +19,7 @@ from pydantic import Field
 from ...errors import TaskprogError
 from ..status import Status
 from .marks import Cycle, Marking, Take
-from ...modeling.example import Origin, make_example
+from ...modeling.example import Origin
 from ...modeling.library.file import LibraryFile
 from ...modeling.library.library import TaskLibrary, contents_of
 from ...modeling.library.milestones import numbered
@@ -74,7 +74,7 @@ def digest(recording: Recording, *more: object) -> str:
     frames = b"".join(np.nan_to_num(each).astype("<f4").tobytes() for each in values)
     return hashlib.blake2b(frames + repr(more).encode(), digest_size=5).hexdigest()
 
-# %% ../../../nbs/live/takes/02_teaching.ipynb #1eaccbea
+# %% ../../../nbs/live/takes/02_teaching.ipynb #a8e57fcf
 _MOST_UNSEEN = 1 / 3  # the share of a cycle's time in which the person may be missing
 _SAME = 0.5  # the overlap above which a cycle is an earlier one with a moved mark
 _Filed = dict[tuple[int, int], tuple[Entry, str]]  # by span, each entry that a library has, and its task
@@ -208,7 +208,7 @@ class Teaching:
         if where not in self._keys:
             try:
                 cycle = self._cut(entry)
-                self._keys[where] = make_example(cycle, library.joints).key
+                self._keys[where] = contents_of(library).example(cycle).key
                 if (unseen := self._take.unseen(Cycle(*where[:2]))) > _MOST_UNSEEN * cycle.duration:
                     raise TaskprogError(
                         f"Nobody was seen for {unseen:.1f} of its {cycle.duration:.1f} s. Record it again."

@@ -60,7 +60,8 @@ def _fits(models: Sequence[StepModel], ticks: Floats, events: Sequence[tuple[str
     between = mean + (best - mean) * (_WAITING + moves * (_BETWEEN - _WAITING))
     return np.column_stack([*blocks, between + moves * STAYING]), moves
 
-# %% ../../../nbs/tracking/segmenting/05_known.ipynb #506b0edd
+# %% ../../../nbs/tracking/segmenting/05_known.ipynb #1bee7fd3
+_MOVING = 0.99  # the activity from which a person is doing more than swaying
 _WINDOW = 8  # times the longest task
 _BREAK = 5.0  # seconds without frames that no cycle spans
 
@@ -74,6 +75,9 @@ def _cycles(
     share = np.concatenate(
         [model.states.usual / model.states.usual[model.segments.first[model.segments.rest]].mean() for model in models]
     )
+    behind = np.concatenate([model.states.time / tick for model in models])  # ticks of each state's own example
+    seconds = [np.array([e.duration for e in m.examples])[m.segments.example[m.states.segment]] for m in models]
+    ahead = np.concatenate(seconds) / tick - behind
     longest = round(max(example.duration for model in models for example in model.examples) / tick)
     opening, closing = (
         np.r_[-np.minimum(_JOINING * part.clip(0) / (1 - _WHOLE), _JOINING), 0] for part in (share, 1 - share)
@@ -82,13 +86,17 @@ def _cycles(
     while start < len(ticks):
         stop = min(start + size, len(ticks))
         near = [(name, time - start * tick) for name, time in events if start <= time / tick < stop]
-        path = best_path(*_fits(models, ticks[start:stop], near), network, opening, closing)[0]
+        fits, moving = _fits(models, ticks[start:stop], near)
+        path = best_path(fits, moving, network, opening, closing)[0]
         runs = np.flatnonzero(np.diff(np.r_[False, path < len(owner), False])).reshape(-1, 2).tolist()
         sure, resume = stop - start if stop == len(ticks) else size - longest, size - 3 * longest
         for first, after in runs:
             cut = (first == 0) * share[path[first]] + (after == len(path)) * (1 - share[path[after - 1]])
             if after <= sure and cut < 1 - _WHOLE:
-                yield start + first, start + after - 1, int(owner[path[first]])
+                # Stillness at either end that outlasts the example's is waiting.
+                a, b = first + np.flatnonzero(moving[first:after] >= min(moving[first:after].max(), _MOVING))[[0, -1]]
+                a, b = max(first, round(a - behind[path[a]])), min(after - 1, round(b + ahead[path[b]]))
+                yield start + a, start + b, int(owner[path[first]])
             resume = (
                 first - 1
                 if first <= sure < after and first > longest
