@@ -299,8 +299,8 @@ def test_a_hand_keeps_its_side_through_wrong_votes_and_a_wrong_start_is_correcte
         return Hand(np.random.default_rng(0).normal(0, 30, (21, 3)) + np.array([x, 0, 0]), votes, time)
 
     sides = Sides()
-    for time in np.arange(0, 1, 0.1):  # both look like left hands, and at first the wrong one more so
-        one, other = hand(100, 0.9 if time else 0.1, time), hand(500, 0.3, time)
-        assert sides.sort([other, one], time) == [one, other] or not time
-    for time in (1.0, 1.1, 1.2):
-        assert sides.sort([alone := hand(500, 0.3, time)], time) == [None, alone]
+    for now in np.arange(0, 1, 0.1):  # both look like left hands, and at first the wrong one more so
+        one, other = hand(100, 0.9 if now else 0.1, now), hand(500, 0.3, now)
+        assert sides.sort([other, one], now) == [one, other] or not now
+    for now in (1.0, 1.1, 1.2):
+        assert sides.sort([alone := hand(500, 0.3, now)], now) == [None, alone]

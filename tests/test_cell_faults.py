@@ -227,7 +227,8 @@ def test_a_stop_in_the_middle_of_a_release_loses_no_handover():
         cell.stop()
         step_for(cell, 1)
         cell.enable()
-        assert [handover.number for handover in cell.run(60, handovers=2)] == [1, 2]
+        cell.run(60, handovers=1)
+        assert [handover.number for handover in cell.snapshot.handovers] == [1, 2]
 
 
 @pytest.mark.parametrize("shared", ["arm", "source"])

@@ -72,6 +72,7 @@ def test_a_truncated_file_is_refused_or_gives_its_first_frames(tmp_path, name):
             if name in ("long.csv", "vicon.csv"):  # The last frame may lack its last joints.
                 expected[-1, np.isnan(part.positions[-1, :, 0])] = np.nan
             # Where numbers vary in length, a cut that takes only the very last one's final digits leaves no trace.
+            # A joint's three values are compared loosely, since its axes are turned to put y up.
             assert part.positions[-1, -1] == pytest.approx(expected[-1, -1], abs=1e-3, nan_ok=True)
             np.testing.assert_allclose(part.positions.ravel()[:-3], expected.ravel()[:-3], atol=1e-12)
             np.testing.assert_allclose(part.times, whole.times[: len(part)], atol=1e-9)

@@ -43,7 +43,7 @@ def library():
 
 def assembling(deliveries=PARTS, recording=None, **options):
     options = {"learning": False, "source": Worker(recording or gearboxes()), **options}
-    return in_first_cycle(library(), deliveries=deliveries, **options)
+    return (in_first_cycle if HOUSING in deliveries else started)(library(), deliveries=deliveries, **options)
 
 
 def until_handovers(cell, count):
@@ -104,7 +104,7 @@ def test_an_optional_part_is_put_back_when_its_step_is_skipped(tmp_path):
         step_until(cell, lambda: cell.snapshot.activity == "putting a part back")
         assert not cell.snapshot.ready and cell.snapshot.offer is None
         states = until_handovers(cell, 1)
-        assert cell.snapshot.parts == {"grease": "skipped", "screws": "delivered"}
+        step_until(cell, lambda: cell.snapshot.parts == {"grease": "skipped", "screws": "delivered"}, 10)
     assert np.allclose(grips(states, False), [at(GREASE, 0.5), at(SCREWS, 1)], atol=0.01)
     lines = [line for line in map(json.loads, log.read_text().splitlines()) if line.get("type") == "skip"]
     assert [(line["number"], line["delivery"]) for line in lines] == [(1, "grease")]
@@ -116,23 +116,26 @@ def test_an_optional_part_is_delivered_when_its_step_is_done():
         assert cell.snapshot.handovers[0].delivery == "grease"
 
 
-def test_a_part_that_is_not_optional_stays_on_offer_until_the_person_asks_for_a_later_one():
+def test_a_part_that_is_not_optional_makes_way_for_a_later_one_but_is_not_dropped():
     with assembling([Delivery("grease", "grease", GREASE.path), SCREWS], gearboxes(skip=1)) as cell:
-        step_until(cell, lambda: cell.snapshot.delivery != "grease")
-        assert cell.snapshot.ready and cell.arm.state.position == 1
         until_handovers(cell, 1)
-        assert cell.snapshot.parts["grease"] == "skipped" and cell.snapshot.handovers[0].delivery == "screws"
+        step_for(cell, 5)
+        assert cell.snapshot.parts == {"screws": "delivered", "grease": "to come"}
+        cell.next_object("grease")
+        until_handovers(cell, 2)
+        assert [(h.cycle, h.delivery) for h in cell.snapshot.handovers] == [(1, "screws"), (1, "grease")]
 
 
 @pytest.mark.parametrize("seconds", [0, 0.8, 2, 2.6, 3.6, 7])
 def test_a_request_for_another_part_at_any_moment_loses_none(seconds):
     with assembling(policy="proactive") as cell:
         step_for(cell, seconds)
+        gripped = cell.arm.state.holding or cell.arm.state.phase == "collecting"
         cell.next_object("screws")
         states = until_handovers(cell, 1)
         assert cell.snapshot.parts == {"screws": "delivered", "cover": "skipped", "housing": "next"}
     *returned, given = grips(states, False)
-    assert np.allclose(given, at(SCREWS, 1), atol=0.01) and len(returned) == (seconds > 2.5)
+    assert np.allclose(given, at(SCREWS, 1), atol=0.01) and len(returned) == gripped
     assert all(np.allclose(joints, at(COVER, 0.5), atol=0.01) for joints in returned)
 
 
@@ -181,7 +184,7 @@ def test_the_lap_after_a_handover_begins_there_at_full_speed():
     with assembling(policy="proactive") as cell:
         cell.next_object()
         until_handovers(cell, 1)
-        states = step_for(cell, SCREWS.path.duration + 0.5)
+        states = step_for(cell, SCREWS.path.duration + COVER.path.approach + 1)  # back by way of the staging point
     assert states[-1].at_handover and sum(state.phase == "detour" for state in states) <= 2
 
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from taskprog import Recording, TaskLibrary, TaskprogError, read_recording
+from taskprog import Recording, TaskprogError, read_recording
 from taskprog.cli.main import app
-from taskprog.datasets import KITCHEN_TASKS, SyntheticPerson, kitchen
+from taskprog.datasets import KITCHEN_TASKS, SyntheticPerson, assembly, kitchen
 from taskprog.evaluation import calibrate, evaluate
-from taskprog.evaluation.baselines import OpenEndDtw, next_row
+from taskprog.evaluation.baselines import OpenEndDtw, Timetable, next_row
 from taskprog.evaluation.scores import score_cycle
 from taskprog.evaluation.trials import gather_people, inter_user, intra_user
 from taskprog.modeling.paper.model import THRESHOLD
@@ -64,31 +64,56 @@ def test_people_are_told_apart_by_name_and_unlabelled_cycles_are_left_out(shifts
 
 def test_the_open_end_recurrence_matches_the_slow_version():
     costs = np.random.default_rng(0).random((6, 9))
-    table = np.full((7, 10), np.inf)
+    table = np.full((7, 9), np.inf)
     table[0, 0] = 0
     for (i, j), cost in np.ndenumerate(costs):
-        table[i + 1, j + 1] = min(table[i, j + 1] + cost, table[i + 1, j] + cost, table[i, j] + 2 * cost)
+        table[i + 1, j] = cost + table[i, max(j - 2, 0) : j + 1].min()
     for above, row, expected in zip(table, costs, table[1:]):
         np.testing.assert_allclose(next_row(above, row), expected)
 
 
 def test_open_end_dtw_finds_the_task_despite_hidden_joints(shifts):
-    library, cycles = TaskLibrary(), shifts[0].cycles()
-    for task, cycle in zip(TASKS, cycles):
-        library.learn(cycle, name=task)
-    positions = cycles[3].positions[:, ::-1].copy()
-    positions[:2] = positions[:, :4] = np.nan
-    baseline = OpenEndDtw(library, cycles[3].joints[::-1])
-    estimates = [baseline.update(pose, time) for pose, time in zip(positions, cycles[3].times)]
+    cycles = shifts[0].cycles()
+    positions, baseline = cycles[3].positions.copy(), OpenEndDtw(cycles[:2])
+    positions[:2] = positions[:, -4:] = np.nan
+    estimates = list(map(baseline.update, positions, cycles[3].times - cycles[3].times[0]))
     assert estimates[-1].task == TASKS[1]
     assert np.abs([estimate.progress for estimate in estimates] - cycles[3].progress).mean() < 0.1
 
 
 def test_the_clocks_scores_can_be_worked_out_by_hand(shifts):
-    poses, library = shifts[0].cycles()[0].positions[:31], TaskLibrary()
-    library.learn(Recording(poses, np.linspace(0, 6, 31), shifts[0].joints))
-    scores = score_cycle(library, "clock", Recording(poses, np.linspace(0, 3, 31), shifts[0].joints))
+    poses = shifts[0].cycles()[0].positions[:31]
+    clock = Timetable([Recording(poses, np.linspace(0, 6, 31), shifts[0].joints)])
+    scores = score_cycle(clock, Recording(poses, np.linspace(0, 3, 31), shifts[0].joints))
     assert scores == pytest.approx({"error": 25, "final": 50, "remaining_error": 3, "covered": 0})
+
+
+def test_an_estimator_of_ones_own_is_found_by_its_path_and_each_row_names_its_cycles(shifts, command, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from types import SimpleNamespace\n"
+        "class Halfway:\n"
+        "    def __init__(self, examples): pass\n"
+        "    def update(self, pose, time): return SimpleNamespace(progress=0.5, remaining=1.0)\n"
+    )
+    runs = evaluate(shifts[0], methods=[f"{tmp_path}/mine.py:Halfway"], conditions=["known"], **QUICK).runs
+    assert set(runs.method) == {"Halfway"} and set(runs.final) == {50}
+    assert runs.tested.str.fullmatch(r"synthetic-0: \w+ [12]").all()
+    assert not any(row.tested in row.taught for row in runs.itertuples())
+    shifts[0].save("shift.npz")
+    status, out, _ = command("evaluate", "shift.npz", "--methods", "mine:Halfway,clock", "--trials", "1", "--jobs", "2")
+    assert status == 0 and "Halfway" in out
+
+
+def test_a_cut_out_step_is_scored_and_payoff_sets_the_forecast_beside_staged(command):
+    work = assembly(SyntheticPerson(1, rate=10), repeats=3, skip=0, redo=0)
+    table = evaluate(work, protocol="long", conditions=["skip"], **QUICK).summary()
+    assert table.step["skip", "bayes"] > table.step["skip", "clock"] and table.invented["skip", "bayes"] == 0
+    work.save("shift.npz")
+    times = "--approach", "2", "--loop", "8"
+    waits = json.loads(command("payoff", "shift.npz", *times, "--part", "cover", "--json")[1])
+    assert waits["staged"]["person"] == pytest.approx(2.1, abs=0.2) and waits["staged"]["handovers"] == 4
+    assert waits["jit"]["cost"] < waits["staged"]["cost"]
+    assert "no milestone 'lid'" in command("payoff", "shift.npz", *times, "--part", "lid")[2]
 
 
 def test_every_method_runs_every_test_and_has_its_own_measures(result):

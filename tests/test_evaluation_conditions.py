@@ -10,6 +10,7 @@ import taskprog as tp
 from taskprog.cli.main import app
 from taskprog.datasets import KITCHEN_TASKS, SyntheticPerson, assembly, kitchen
 from taskprog.evaluation import evaluate
+from taskprog.evaluation.baselines import Timetable
 from taskprog.evaluation.conditions import CONDITIONS, draw_trials, shared_milestones, true_progress
 from taskprog.evaluation.scores import run_trial
 from taskprog.evaluation.trials import Trial, gather_people
@@ -74,7 +75,9 @@ def test_only_steps_that_all_cycles_have_equally_often_are_scored():
 def test_the_clocks_arrivals_can_be_worked_out_by_hand():
     # It is 1 s early for a, 10 s early for b, and at the end sets off only when the person has finished.
     marks = [{"a": 10, "b": 20}, {"a": 11, "b": 30}]
-    (row,) = run_trial(Trial("", 1, 1, [timed(44)], {"same": ("", timed(40))}, marks), ["clock"])
+    (row,) = run_trial(
+        Trial("", 1, 1, [timed(44, *marks[0].items())], {"same": ("", timed(40))}, marks), {"": Timetable}
+    )
     assert (row["on_time"], row["early"]) == pytest.approx((100 / 3, 100 / 3))
     assert row["until_error"] == pytest.approx((10 / 11 + 5 + 4) / 3)
 

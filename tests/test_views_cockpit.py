@@ -50,7 +50,7 @@ def test_it_says_what_the_arm_does_and_when_the_person_is_ready():
         bench.set_moving()
         bench.see("The arm is fetching.")
         bench.until(lambda now: now.activity == "waiting clear")
-        bench.see("The arm is waiting clear. The person is at work, and ready in about")
+        bench.see("The arm is waiting clear. The person is ready in about")
         bench.until(lambda now: now.activity == "approaching")
         bench.see("The arm is approaching. The person is ready.")
         stops = [mark["label"] for mark in bench["The path in use"].scene["marks"]]

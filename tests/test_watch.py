@@ -105,10 +105,11 @@ def test_a_report_finds_the_drift_the_idle_time_and_the_odd_cycles():
         *map(np.concatenate, zip(*parts)), cycle.joints, np.c_[edges[:-1], edges[1:]], milestones=marks
     )
     report = report_shift(recording, taught())
-    assert report.idle == pytest.approx(22) and list(report.summary["step"]) == ["whole cycle", "(start)", "lift"]
+    steps = report.summary["step"][report.summary["task"] == "=shelve"]
+    assert report.idle == pytest.approx(22) and list(steps) == ["whole cycle", "(start)", "lift"]
     assert report.summary["drift"][0] == pytest.approx(1, abs=0.15)
     odd = report.cycles[report.cycles["departs"] != ""]
-    assert dict(zip(odd["cycle"], odd["departs"])) == {4: "slow; slow lift", 6: "no lift", 9: "other motion"}
+    assert dict(zip(odd["cycle"], odd["departs"])) == {4: "slow; slow lift", 6: "no lift", 9: "untaught work"}
 
 
 def test_the_shift_command_takes_an_unmarked_recording_and_what_watch_printed(command, tmp_path):

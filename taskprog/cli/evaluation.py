@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from taskprog.modeling import Calibration
     from taskprog.motion.recording import Recording
 
-# %% ../../nbs/cli/20_evaluate.ipynb #7a117eac
+# %% ../../nbs/cli/20_evaluate.ipynb #c6b77631
 _MEANINGS = {
     "known": "a taught task, same person",
     "same": "a taught task, same person, one example",
@@ -32,6 +32,8 @@ _MEANINGS = {
     "pace": "as same, replayed at 0.6 to 1.6 times its length",
     "pause": "as same, with a hold of 1 to 3 s added",
     "unknown": "a task that was not taught",
+    "skip": "as same, with one step cut out",
+    "swap": "as same, with two steps swapped",
     "error": "mean progress error, points",
     "final": "median last progress, %",
     "remaining_error": "error of the remaining time over the last third, s",
@@ -40,6 +42,9 @@ _MEANINGS = {
     "early": "arrivals more than 8 s before it, %",
     "covered": "frames whose remaining time is inside the 80% interval, %",
     "new": "cycles filed as a new task, %",
+    "step": "frames in which the step is named rightly, %",
+    "invented": "cut-out steps that were ever called done, %",
+    "caught": "cut-out steps that are called skipped at the end, %",
     "metric": "the paper's error metric at the end",
 }
 _say = partial(typer.echo, err=True)
@@ -127,7 +132,7 @@ def _calibrations(result: "Evaluation", sets: "dict[str, list[Recording]]", seed
                 _say(f"No threshold is suggested for {method}. {error}")
     return found
 
-# %% ../../nbs/cli/20_evaluate.ipynb #9a7095d4
+# %% ../../nbs/cli/20_evaluate.ipynb #b7472eb7
 @reads_recordings
 def evaluate(
     recordings: Annotated[
@@ -139,11 +144,11 @@ def evaluate(
     ] = "paper",
     methods: Annotated[
         str | None,
-        typer.Option(metavar="A,B,...", help="Of bayes, rpknn, knn, dtw, clock. Default: all; else bayes and clock."),
+        typer.Option(metavar="A,B,...", help="Of bayes, rpknn, knn, dtw and clock, or your own as module:Name."),
     ] = None,
     conditions: Annotated[
         str | None,
-        typer.Option(metavar="A,B,...", help="Of known, unknown, other; else same, few, other, pace, pause, unknown."),
+        typer.Option(metavar="A,B,...", help="Some of the protocol's, such as same, few, other, skip or swap."),
     ] = None,
     people: Annotated[
         str | None, typer.Option(metavar="A,B,...", help="Only these, or each set's odd or even ones.")
@@ -179,7 +184,7 @@ def evaluate(
     result = evaluation.evaluate(
         sets,
         protocol=protocol.lower(),
-        methods=_words(methods),
+        methods=None if methods is None else [name.strip() for name in methods.split(",")],
         conditions=_words(conditions),
         people=names,
         trials=trials,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['app', 'main']
 
-# %% ../../nbs/cli/99_main.ipynb #95c3b5ef
+# %% ../../nbs/cli/99_main.ipynb #888dc476
 import io
 import sys
 
@@ -18,6 +18,7 @@ from .evaluation import evaluate
 from .lab import lab
 from .learned import learned
 from .library import learn, track
+from .payoff import payoff
 from .reading import convert, info
 from .report import plan, report
 from .shift import shift
@@ -25,7 +26,7 @@ from .study import simulate
 from .watch import watch
 from ..errors import TaskprogError
 
-# %% ../../nbs/cli/99_main.ipynb #2c25a0e5
+# %% ../../nbs/cli/99_main.ipynb #9450d0df
 app = typer.Typer(
     help="Lets a robot keep pace with the person it works with.",
     add_completion=False,
@@ -43,6 +44,7 @@ for _command in (
     learned,
     shift,
     evaluate,
+    payoff,
     record,
     run,
     simulate,

@@ -14,3 +14,4 @@ from .logs import compare_waits as compare_waits
 from .logs import read_study as read_study
 from .questionnaire import Answers as Answers
 from .questionnaire import Questionnaire as Questionnaire
+from .payoff import estimate_payoff as estimate_payoff

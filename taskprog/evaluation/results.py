@@ -16,11 +16,11 @@ from scipy.stats import binomtest
 from ..errors import TaskprogError
 from ..motion.arrays import Floats
 
-# %% ../../nbs/evaluation/12_results.ipynb #126dcf63
+# %% ../../nbs/evaluation/12_results.ipynb #d3ce715a
 MEASURES = {
     "paper": ("error", "final", "remaining_error", "covered", "new", "metric"),
     "short": ("error", "final", "remaining_error", "covered", "new"),
-    "long": ("error", "until_error", "on_time", "early", "covered", "new"),
+    "long": ("error", "until_error", "on_time", "early", "covered", "new", "step", "invented", "caught"),
 }
 KEYS = ("condition", "method", "q", "n", "person", "task", "set")
 RESAMPLES = 1000  # of the bootstrap
@@ -42,7 +42,10 @@ def _summarise(measure: str, values: Floats) -> tuple[float, float, float]:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """What `evaluate` measured under a `protocol`. `runs` has a row for each tested cycle and method."""
+    """What `evaluate` measured under a `protocol`. `runs` has a row for each tested cycle and method.
+
+    Its columns `taught` and `tested` name the cycles as "person: task number", counted among that person's of the task.
+    """
 
     runs: pd.DataFrame
     protocol: str = "paper"

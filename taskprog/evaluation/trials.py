@@ -49,7 +49,7 @@ def gather_people(recordings: Recordings) -> list[Person]:
         raise TaskprogError("No cycle is marked and labelled. Give the recordings cycle and task columns, or marks.")
     return [Person(name, dict(sorted(tasks.items()))) for (name, _), tasks in people.items()]
 
-# %% ../../nbs/evaluation/10_trials.ipynb #c0bcd6f8
+# %% ../../nbs/evaluation/10_trials.ipynb #06049a07
 SIZES = (1, 2, 3, 4)
 MOST_TAUGHT = 10
 
@@ -59,6 +59,7 @@ class Trial:
     """`n` cycles each of `q` tasks to teach, and by condition the task and the cycle to test.
 
     With `milestones`, which has those of each taught cycle and lastly the tested one's, one task is taught by name.
+    `original` is the cycle from which the tested one was made, if it was changed.
     """
 
     person: str
@@ -67,6 +68,7 @@ class Trial:
     taught: Sequence[Recording]
     tests: Mapping[str, tuple[str, Recording]]
     milestones: Sequence[Mapping[str, float]] = ()
+    original: Recording | None = None
 
 
 def check_pair(teacher: Person, worker: Person, task: str) -> None:

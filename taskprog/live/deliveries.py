@@ -74,7 +74,7 @@ def usual_times(library: TaskLibrary) -> dict[str, float]:
     marks = [mark for task in library.tasks.values() for mark in task.milestones.items()]
     return dict(sorted(marks, key=lambda mark: mark[1]))
 
-# %% ../../nbs/live/22_deliveries.ipynb #5e094095
+# %% ../../nbs/live/22_deliveries.ipynb #263c37e6
 def network_of(path: Path, deliveries: Sequence[Delivery]) -> Network:
     """The paths of the `deliveries`, where `path` serves those that have none; or an error if they do not connect."""
     return Network({each.name: each.path or path for each in deliveries} or {"": path})
@@ -149,7 +149,8 @@ class Schedule:
     def settle(self, delivery: Delivery, how: str, estimate: Estimate | None) -> None:
         """Note that a part has been "delivered" or "skipped"."""
         self._pending = [each for each in self._pending if each != delivery]
-        self._done = self._done | {delivery.name: how}
+        if self._done.get(delivery.name) != "delivered":
+            self._done = self._done | {delivery.name: how}
         self._progress, self._since = estimate.progress if estimate else 0.0, {}
 
     def bring_forward(self, delivery: Delivery) -> None:

@@ -19,7 +19,7 @@ from ..sensors import SourceState
 from ..tracking.estimate import Estimate
 from ..tracking.paper.ensemble import Trace
 
-# %% ../../nbs/live/22_snapshot.ipynb #9fae6ba2
+# %% ../../nbs/live/22_snapshot.ipynb #3b573c7e
 class CellState(StrEnum):
     """Where a cell stands."""
 
@@ -59,7 +59,8 @@ class Snapshot:
 
     `delivery` names the next part, and `parts` says of each in this cycle whether it is "delivered", "skipped", "next"
     or "to come". It is `due` in so many seconds, and `can_skip` says whether it can be left out. `cycle` is the number
-    of the one under way. `offer` is set while the arm is about to offer, or offers. With slowing on, `distance` is the metres
+    of the one under way. `offer` is set while the arm is about to offer, or offers. With slowing on, `distance` is the
+    metres
     from the arm to the person.
     """
 

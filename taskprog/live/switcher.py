@@ -17,7 +17,7 @@ from ..robot.drives.interface import OPEN
 from ..robot.lap import PUT_BACK
 from ..robot.network import Network
 
-# %% ../../nbs/live/23_switcher.ipynb #c4a1f173
+# %% ../../nbs/live/23_switcher.ipynb #248c1371
 _GRIPPING = 1.0  # seconds for which a gripper may go on moving after a stop
 
 
@@ -40,7 +40,7 @@ class PathSwitcher:
         self.delivery, self._over, self._handed_over = delivery, None, False
 
     def end(self, *, handed_over: bool = False, over: Floats | None = None) -> None:
-        """Give the delivery up; or note that it was `handed_over`, perhaps at the end of a reach from the pose `over`."""
+        """Give the delivery up; or note that it was `handed_over`, perhaps after a reach from the pose `over`."""
         self.delivery = None
         if handed_over:
             self._handed_over, self._over = True, over

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from taskprog.modeling.steps.states import StepModel
     from taskprog.modeling.steps.timetable import Timetable
 
-# %% ../../nbs/modeling/33_task.ipynb #a0200bbc
+# %% ../../nbs/modeling/33_task.ipynb #f9b30f26
 MAX_EXAMPLES = 8  # kept for a task
 SPARE_EXAMPLES = 4  # learned unattended, for which there is room however many were taught
 
@@ -85,7 +85,7 @@ class Task:
 
     @cached_property
     def followed(self) -> tuple[Example, ...]:
-        """The examples that `bayes` follows, the most typical first, each with all the milestones that are seen in it."""
+        """The examples that `bayes` follows, the most typical first, each with the milestones that are seen in it."""
         from taskprog.modeling.steps.decoding import with_carried_marks
 
         odd = [example for example in self.examples if example.milestones and example not in self._typical]

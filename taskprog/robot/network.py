@@ -19,7 +19,7 @@ from .drives.interface import largest
 from .path import Path
 from .route import Stretch
 
-# %% ../../nbs/robot/07_network.ipynb #45a0d2d5
+# %% ../../nbs/robot/07_network.ipynb #e0a91963
 SAME_STOP = 0.02  # radians within which the stops of two paths are one
 
 _SHARES = np.linspace(0, 1, 200)  # at which a leg is searched for its nearest pose
@@ -57,13 +57,13 @@ class Network:
             )
 
     def nearest(self, joints: Floats, carrying: str | None = None) -> Floats:
-        """The taught pose nearest to `joints`; for an arm that is `carrying` a part, between its bin and its handover."""
+        """The taught pose nearest to `joints`; if the arm is `carrying` a part, between its bin and its handover."""
         edges = [edge for edge in self._edges if carrying is None or (edge.part == carrying and edge.leg)]
         edge, index = self._locate(joints, edges)
         return edge.samples[index]
 
     def way(self, start: Floats, part: str, *, over: Floats | None = None) -> list[Stretch]:
-        """The way from the taught pose nearest to `start` to where `part` is collected; none if its own fetch leads there.
+        """The way from the taught pose nearest to `start` to the bin of `part`; none if its own fetch leads there.
 
         An arm that has handed over beside a taught pose first goes slowly back `over` that.
         """

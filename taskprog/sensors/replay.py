@@ -15,9 +15,9 @@ from ..errors import TaskprogError
 from ..motion.recording import Recording
 from .source import Frame, Source
 
-# %% ../../nbs/sensors/03_replay.ipynb #79f37e7b
+# %% ../../nbs/sensors/03_replay.ipynb #d3a17131
 class SimulatedPerson:
-    """What a cell asks of a person who is simulated, and tells them. As it stands it is a real one, who says nothing."""
+    """What a cell asks of a simulated person, and tells them. As it stands it is a real one, who says nothing."""
 
     @property
     def waiting(self) -> bool | None:

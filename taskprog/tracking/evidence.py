@@ -15,7 +15,7 @@ from ..modeling.steps.states import Points, activity, by_feature, log_likelihood
 from ..motion.arrays import Floats, Ints
 from .hypotheses import Hypotheses
 
-# %% ../../nbs/tracking/11_evidence.ipynb #62de092c
+# %% ../../nbs/tracking/11_evidence.ipynb #ba3f473f
 _MEMORY = (30.0, 1000.0)  # ticks over which the offsets are learned, in a gesture and in an assembly
 _REFRESH = 8  # ticks between two estimates of the viewpoint, after the first few
 
@@ -29,7 +29,7 @@ class Observation(NamedTuple):
 
 
 class MotionEvidence:
-    """Compares ticks with the states of `space`. In a mirror image, each joint has the place of its entry in `twins`."""
+    """Compares ticks with the states of `space`. In a mirror image, each joint changes place with its `twins`."""
 
     def __init__(self, space: Hypotheses, twins: Ints) -> None:
         self._space, models, channels = space, space.models, space.layout.channels

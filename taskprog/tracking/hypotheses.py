@@ -18,7 +18,7 @@ from ..modeling.steps.features import VELOCITY
 from ..modeling.steps.states import Segments, States, activity
 from ..motion.arrays import Floats
 
-# %% ../../nbs/tracking/10_hypotheses.ipynb #7b2cf2c3
+# %% ../../nbs/tracking/10_hypotheses.ipynb #d5ac55a1
 Belief: TypeAlias = NDArray[Any]
 
 
@@ -28,7 +28,7 @@ def table_of(belief: Belief) -> Floats:
 
 
 class Hypotheses:
-    """The states of these jobs, end to end. `owner` has the job of each state, and `starts` the first state of each job."""
+    """The states of these jobs, end to end. `owner` has the job of each state, and `starts` each job's first."""
 
     def __init__(self, jobs: Sequence[Job], constants: Constants | None = None) -> None:
         self.jobs, self.models = tuple(jobs), [job.model for job in jobs]

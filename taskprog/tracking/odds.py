@@ -15,7 +15,7 @@ from ..motion.arrays import Floats
 from .evidence import Observation
 from .hypotheses import Hypotheses
 
-# %% ../../nbs/tracking/16_odds.ipynb #7f92756c
+# %% ../../nbs/tracking/16_odds.ipynb #98aca073
 _UNTAUGHT = 0.3  # the probability of an untaught task before anything is seen
 _MIRRORED = 0.05  # the odds that a task is seen mirrored
 _VOTE = 2.0  # the most that one tick counts for or against untaught work, for each unit of weight
@@ -24,7 +24,7 @@ _FAMILIAR = 1.0  # how steeply the forecast's spread falls with the mean vote
 
 
 class Odds:
-    """`weights` has each hypothesis of `space`, and then untaught work. `recent` names the tasks of the latest lessons."""
+    """`weights` has each hypothesis of `space`, and then untaught work. `recent` names the latest lessons' tasks."""
 
     def __init__(self, space: Hypotheses, recent: Sequence[str], tempering: float) -> None:
         self._tempering, self._weight = tempering, feature_weights(space.constants).sum()
@@ -63,5 +63,5 @@ class Odds:
 
     @property
     def doubts(self) -> Floats:
-        """What each hypothesis's spread is multiplied by: less with more examples, and for motion that is like theirs."""
+        """What each hypothesis's spread is multiplied by: less with more examples, and for motion like theirs."""
         return self._surer * np.exp(-_FAMILIAR * np.maximum(self._votes, 0) / (self._ticks + 20))

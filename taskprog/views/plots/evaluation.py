@@ -15,7 +15,7 @@ from ...evaluation.results import MEASURES, Evaluation
 from ...modeling.paper.threshold import Calibration
 from ..style import BLUE, GREEN, GREY, METHODS, TRUTH, figure
 
-# %% ../../../nbs/views/plots/30_evaluation.ipynb #025a6d00
+# %% ../../../nbs/views/plots/30_evaluation.ipynb #cc016457
 _LABELS = {
     "final": "final progress (%)",
     "error": "progress error (points)",
@@ -37,7 +37,7 @@ def _draw(panel: Axes, table: pd.DataFrame, x: str, measure: str, marks: str) ->
         shift = 0.09 * (i - (len(methods) - 1) / 2)
         spread = np.abs(rows[[f"{measure}_low", f"{measure}_high"]].to_numpy().T - rows[measure].to_numpy())
         panel.errorbar(
-            rows[x] + shift, rows[measure], spread, fmt=marks, c=METHODS[method], lw=1.2, ms=3.5, label=method
+            rows[x] + shift, rows[measure], spread, fmt=marks, c=METHODS.get(method), lw=1.2, ms=3.5, label=method
         )
     if measure in ("final", "covered"):
         panel.axhline(80, color=GREY, linestyle=":")
