@@ -1,8 +1,8 @@
 """Frames a second through taskprog's camera code, beside bare MediaPipe on the same pictures.
 
-    sh tests/isolated python benchmarks/camera.py VIDEO MODEL
+    python benchmarks/camera.py VIDEO MODEL
 
-MediaPipe sends usage figures to Google, so run it with no network, as above. Both sides decode the video and find one
+Both sides decode the video and find one
 pose in each picture. Ours also follows one person, converts the pose, makes the preview and packs it for the pipe.
 Times are CPU times, the best of three turns each.
 """

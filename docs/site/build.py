@@ -96,7 +96,7 @@ def menus(pages: Path, names: list[str]) -> dict[str, Any]:
     )
     bars = {
         "Guides": ["nbs/index.ipynb", *found("nbs/guides/*.ipynb")],
-        "Manual": [*manual, *found("data/*.md")],
+        "Manual": [*manual, *found("data/*.md"), *found("CHANGELOG.md")],
         "Reference": [f"reference/{name}.md" for name in names],
     }
     folders = {file.parent for file in pages.glob("nbs/*/*.ipynb")} - {pages / "nbs/guides"}
@@ -113,7 +113,7 @@ def menus(pages: Path, names: list[str]) -> dict[str, Any]:
 
 def lay_out(pages: Path) -> None:
     """Write everything that the site is made of into the folder `pages`."""
-    sources = [file for each in ("README.md", "docs/*.*", "data/*.md", "nbs/**/*.*") for file in ROOT.glob(each)]
+    sources = [file for each in ("README.md", "CHANGELOG.md", "docs/*.*", "data/*.md", "nbs/**/*.*") for file in ROOT.glob(each)]
     for source in sources:
         place, relink = source.relative_to(ROOT), partial(relinked, page=source, pages=pages)
         target = pages / ("index.md" if place == Path("README.md") else place)

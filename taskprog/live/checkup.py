@@ -11,8 +11,8 @@ import time
 from contextlib import closing
 from typing import NamedTuple
 
-from ..errors import TaskprogError
 from ..devices.camera.model import check_extra
+from ..errors import TaskprogError
 from ..robot import Arm, ArmModel, arm_model
 from ..robot.drives.kortex import KortexDrive
 from ..robot.drives.kortex_session import Login, checked_address, import_kortex

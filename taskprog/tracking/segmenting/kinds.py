@@ -11,9 +11,9 @@ from itertools import combinations
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from .activity import Activity
 from ...modeling.dtw import dtw_cost
 from ...motion.arrays import Floats, Ints
+from .activity import Activity
 
 # %% ../../../nbs/tracking/segmenting/02_kinds.ipynb #1951e5e0
 _SAMPLES = 40  # along a cycle
