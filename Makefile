@@ -33,7 +33,7 @@ docs: .venv/dev
 
 bench: .venv/dev
 	$(BIN)/python -m pip install --quiet -e ".[bench]"
-	for name in tracker learn dtw arm reading shift live_views examples intent_speed intent_accuracy; do \
+	for name in tracker learn dtw arm reading shift live_views intent_speed intent_accuracy; do \
 		echo "== $$name"; $(BIN)/python benchmarks/$$name.py || exit; done
 
 .venv/pyvenv.cfg:

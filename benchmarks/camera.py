@@ -1,21 +1,19 @@
-"""Frames a second through taskprog's camera code, beside bare MediaPipe on the same pictures.
+"""Frames a second through taskprog's camera code, beside bare decoding and bare MediaPipe on the same pictures.
 
-    python benchmarks/camera.py VIDEO MODEL
+    python benchmarks/camera.py VIDEO [MODEL]
 
-Both sides decode the video and find one
-pose in each picture. Ours also follows one person, converts the pose, makes the preview and packs it for the pipe.
+Every side decodes the video. With MODEL, two also find a pose in each picture.
 Times are CPU times, the best of three turns each.
 """
 
 import argparse
-import pickle
 import time
 from itertools import islice
 from pathlib import Path
 
 from taskprog.devices.camera.feeds import open_feed
-from taskprog.devices.camera.finder import Finder
-from taskprog.devices.camera.pictures import preview
+from taskprog.devices.camera.finder import BodyFinder
+from taskprog.devices.camera.thumbnails import Thumbnails
 
 
 def seconds(video, frames, look):
@@ -39,29 +37,18 @@ def bare(model):
     )
 
 
-def ours(model):
-    finder = Finder(Path(model))
-
-    def look(shot):
-        body = finder.find(shot.picture, shot.time)
-        return pickle.dumps((body and body.pose, preview(shot.picture, body)))
-
-    return look
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("video", nargs="?")
+    parser.add_argument("video")
     parser.add_argument("model", nargs="?")
     parser.add_argument("--frames", type=int, default=80)
     args = parser.parse_args()
-    if not args.model:
-        print("Give a video of a person, and MediaPipe's pose model.")
-        return
-    turns = [[seconds(args.video, args.frames, side(args.model)) for side in (bare, ours)] for _ in range(3)]
-    theirs, mine = map(min, zip(*turns))
-    print(f"Frames for each second of CPU: bare {1 / theirs:.1f}, taskprog {1 / mine:.1f}.")
-    print(f"Our share is {1 - theirs / mine:.1%}.")
+    sides = {"bare decoding": lambda: id, "see=picture": lambda: Thumbnails().find}
+    if args.model:
+        sides |= {"bare MediaPipe": lambda: bare(args.model), "see=body": lambda: BodyFinder(Path(args.model)).find}
+    turns = [[seconds(args.video, args.frames, side()) for side in sides.values()] for _ in range(3)]
+    for name, times in zip(sides, zip(*turns)):
+        print(f"{name}: {1 / min(times):.0f} frames for each second of CPU")
 
 
 if __name__ == "__main__":

@@ -162,6 +162,14 @@ def test_a_policy_of_ones_own_is_not_saved_as_something_else(tmp_path):
         Setup(PATH, policy=Mine()).save(tmp_path / "cell.toml")
 
 
+def test_the_later_logs_and_set_ups_open():
+    for version in (2, 3):
+        assert read_handovers(log := FORMATS / f"log-v{version}.jsonl") and len(read_recording(log)) > 1
+    assert read_recording(log).events[0][0] == "scan" and list(read_recording(log).signals) == ["items"]
+    setup = Setup.load(FORMATS / "cell-v3.toml")
+    assert setup.deliveries[0].repeat and not setup.policy.adapt
+
+
 def test_a_setup_of_version_2_opens():
     assert Setup.load(FORMATS / "cell-v2.toml").max_absence == 120
     assert Setup.load(FORMATS / "cell-v1.toml").max_absence == 3

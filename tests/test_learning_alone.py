@@ -2,8 +2,14 @@
 
 import json
 
+import numpy as np
+import pytest
+from screen import Disk
+
 import taskprog as tp
-from taskprog.datasets import SyntheticPerson, kitchen
+from taskprog.datasets import SyntheticPerson, kitchen, mailroom
+from taskprog.live import Watch
+from taskprog.sensors import Replay, SimulatedClock
 
 
 def person(seed=0, **habits):
@@ -27,3 +33,42 @@ def test_taught_examples_stay_and_the_rest_can_be_taken_back_after_a_restart(com
     assert "cycles 1 to" in command("learned", "cell.taskprog", "--take-back", "99")[2]
     assert len(json.loads(command("learned", "cell.taskprog", "--take-back", "1-2", "--json")[1])) == len(listed) - 2
     assert "holds nothing" in command("learned", "cell.taskprog", "--take-back", "all")[1] and keys() == taught
+
+
+def learned_alone(work, library):
+    Watch(Replay(work.replace(spans=None)), library, learning=True, clock=SimulatedClock()).run()
+    return library
+
+
+def test_from_an_empty_library_three_tasks_in_turn_are_learned_whole():
+    work = mailroom(SyntheticPerson(0, rate=10), repeats=6)
+    usual = [np.median([cycle.duration for cycle in work.cycles()[n::3]]) for n in range(3)]
+    tasks = learned_alone(work, tp.TaskLibrary()).tasks.values()
+    assert sorted(task.duration for task in tasks) == pytest.approx(sorted(usual), rel=0.25)
+
+
+def test_a_break_in_full_view_is_not_learned():
+    worker, library = person(), tp.TaskLibrary()
+    work = kitchen(worker, tasks=["floor_handover"], repeats=4)
+    library.learn(work.cycles()[0], "shelve")
+    positions = np.concatenate([work.positions, worker.wait(240).positions, work.positions])
+    learned_alone(tp.Recording(positions, np.arange(len(positions)) / 10, work.joints), library)
+    assert list(library.tasks) == ["shelve"] and library.tasks["shelve"].count > 4
+    assert max(example.duration for example in library.tasks["shelve"].examples) < 10
+
+
+def test_a_full_disk_does_not_end_a_watch(command, monkeypatch):
+    work, library = kitchen(SyntheticPerson(0, rate=10), tasks=["floor_handover"], repeats=5), tp.TaskLibrary()
+    library.learn(work.cycles()[0], "shelve")
+    library.save("cell.taskprog")
+    work.save("shift.npz")
+    Disk(monkeypatch).full = {".taskprog"}
+    _, out, said = command("watch", "cell.taskprog", "shift.npz", "--learn")
+    assert out.count('"type": "cycle"') + out.count('"type":"cycle"') == 5 and "No space left" in said
+
+
+def test_a_second_worker_is_learned(shared):
+    first, second = map(tp.read_recording, sorted((shared / "long" / "stir_pour").glob("*.npz")))
+    library = tp.TaskLibrary()
+    library.learn(first.cycles()[0], "stir")
+    assert len(learned_alone(second, library).unattended) >= 5

@@ -1,9 +1,11 @@
 """The step model: other orders, skipped steps, variants, events and signals, on synthetic gearboxes."""
 
+import re
 from functools import cache
 
 import numpy as np
 import pytest
+from screen import Screen
 
 import taskprog as tp
 from taskprog.datasets import SyntheticPerson, assembly
@@ -120,6 +122,12 @@ def test_a_signal_that_says_nothing_does_no_harm(live):
     later = {"noise": noise, "flat": lambda n: np.zeros((n, 6)), "missing": lambda n: np.full((n, 6), np.nan)}[live]
     with_it = follow(taught(gearbox(0, hum=noise)), cycle := gearbox(1, hum=later))
     assert named_rightly(cycle, with_it) > named_rightly(cycle, follow(taught(gearbox(0)), gearbox(1))) - 0.04
+
+
+def test_the_inspector_says_how_much_each_signal_counts():
+    noise = np.random.default_rng(0).normal
+    library = taught(gearbox(0, hum=lambda n: noise(size=n), torque=lambda n: np.sin(np.arange(n) / 5)))
+    assert re.search(r"joints \d\d%, hum 0%, torque [1-9]", Screen(tp.views.Inspector(library, panel="graph")).words)
 
 
 def test_work_is_followed_by_signals_alone_and_they_are_saved(tmp_path):
