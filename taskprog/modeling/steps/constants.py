@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# %% ../../../nbs/modeling/steps/00_constants.ipynb #4c828ad7
+# %% ../../../nbs/modeling/steps/00_constants.ipynb #9eb56135
 class Constants(NamedTuple):
     """The fitted constants of tracking, for work of one length."""
 
@@ -45,43 +45,43 @@ class Constants(NamedTuple):
 
 
 GESTURE = Constants(
-    position=0.47,
-    posture=0.128,
-    velocity=0.595,
-    trend=0.0594,
-    effort=0.0738,
-    noise_floor=0.00637,
-    pose_variance=1.34,
-    speed_variance=0.0507,
-    stillness=0.0165,
-    still_weight=0.0977,
-    stay=0.174,
-    skip=0.639,
-    adaptation=0.567,
-    jump=0.0072,
-    hold_exit=0.0374,
-    lead_penalty=1.39,
-    detour=0.0358,
-    background=0.761,
-    tempering=0.211,
-    pace_persistence=1.4,
-    progress_pace=0.609,
-    spread=0.236,
-    pace_spread=1.29,
-    delay=0.402,
+    position=0.389,
+    posture=0.104,
+    velocity=0.398,
+    trend=0.0237,
+    effort=0.0614,
+    noise_floor=0.00451,
+    pose_variance=0.197,
+    speed_variance=0.0418,
+    stillness=0.0389,
+    still_weight=0.139,
+    stay=0.353,
+    skip=1.54,
+    adaptation=0.488,
+    jump=0.00419,
+    hold_exit=0.0276,
+    lead_penalty=1.69,
+    detour=0.0388,
+    background=0.616,
+    tempering=0.343,
+    pace_persistence=0.865,
+    progress_pace=0.791,
+    spread=0.165,
+    pace_spread=0.802,
+    delay=0.463,
 )
 ASSEMBLY = GESTURE._replace(
-    position=0.261,
-    velocity=0.525,
-    effort=0.208,
-    noise_floor=0.0472,
-    stay=0.249,
-    hold_exit=0.298,
-    lead_penalty=0.27,
-    background=0.413,
-    tempering=0.0158,
-    pace_persistence=0.0752,
-    progress_pace=0.145,
+    position=0.273,
+    velocity=0.549,
+    effort=0.294,
+    noise_floor=0.0441,
+    hold_exit=0.219,
+    lead_penalty=0.984,
+    background=0.426,
+    tempering=0.0626,
+    pace_persistence=0.175,
+    progress_pace=0.198,
+    spread=0.688,
 )
 
 
