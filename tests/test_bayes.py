@@ -52,7 +52,7 @@ def repeat(person, lessons):
 def test_it_follows_any_pace_at_any_rate(lessons, repeat, tempo, rate):
     cycle, truth = replayed(repeat, np.arange(0, len(repeat) - 1, tempo * 30 / rate), rate)
     library = taught(lessons)
-    assert np.abs(progress(library, cycle) - truth).mean() < (0.05 if tempo >= 1 else 0.08)  # a clock's is 0.2
+    assert np.abs(progress(library, cycle) - truth).mean() < 0.05  # a clock's is 0.2
     assert not library.learn(cycle).is_new
 
 
@@ -77,6 +77,7 @@ def test_progress_stands_still_while_the_person_hesitates(lessons, repeat):
 def test_it_names_a_known_task_and_owns_up_to_an_unknown_one(lessons, repeat):
     assert estimates(taught(lessons), repeat)[len(repeat) // 2].task == TASKS[2]
     assert max(estimate.unknown for estimate in estimates(taught(lessons), repeat)[30:]) < 0.3
+    assert estimates(taught(lessons[:2]), repeat)[-1].unknown > 0.8
     for number, untaught in enumerate(lessons):
         others = taught(lessons[:number] + lessons[number + 1 :])
         assert any(estimate.task is None and estimate.unknown > 0.5 for estimate in estimates(others, untaught))
@@ -107,7 +108,7 @@ def test_the_interval_covers_what_it_says_on_long_cycles():
             low, high = np.transpose([e.remaining_interval for e in estimates(library, cycle)])
             left = cycle.times[-1] - cycle.times
             inside.append(np.mean((low <= left) & (left <= high)))
-    assert 0.7 < np.mean(inside) < 0.93  # the three tasks begin alike, so the first intervals span them all
+    assert 0.7 < np.mean(inside) < 0.9
 
 
 def test_four_examples_do_better_than_one():
@@ -137,7 +138,7 @@ def test_one_spoiled_cycle_does_not_harm_a_task(lessons, repeat, spoil, place):
     library = tp.TaskLibrary()
     for cycle in [*good[:place], odd, *good[place:]]:
         library.learn(cycle, TASKS[2])
-    assert np.abs(progress(library, repeat) - progress(taught(good), repeat)).mean() < 0.03
+    assert np.abs(progress(library, repeat) - progress(taught(good), repeat)).mean() < 0.015
 
 
 def test_it_sees_at_once_that_a_spell_of_thinking_has_ended_early():

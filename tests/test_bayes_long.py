@@ -147,7 +147,7 @@ def test_moves_go_forwards_and_lose_only_the_jumps_that_overrun():
     moves, ones = Transitions(space), np.ones(len(space))
     belief = moves.opening
     for _ in range(100):
-        belief = moves.advance(belief, ones, ones)
+        belief = moves.advance(belief, ones, ones, ones)
     assert (np.abs(space.total(belief["mass"]) - 0.95) <= 0.05).all() and (belief["mass"] >= 0).all()
     assert (space.total(belief["mass"] * space.states.usual) > 50 * space.scale.tick).all()
 

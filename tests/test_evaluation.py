@@ -107,7 +107,8 @@ def test_an_estimator_of_ones_own_is_found_by_its_path_and_each_row_names_its_cy
 def test_a_cut_out_step_is_scored_and_payoff_sets_the_forecast_beside_staged(command):
     work = assembly(SyntheticPerson(1, rate=10), repeats=3, skip=0, redo=0)
     table = evaluate(work, protocol="long", conditions=["skip"], **QUICK).summary()
-    assert table.step["skip", "bayes"] > table.step["skip", "clock"] and table.invented["skip", "bayes"] == 0
+    assert table.step["skip", "bayes"] > table.step["skip", "clock"]
+    assert table.caught["skip", "bayes"] > 0 and np.isnan(table.caught["skip", "clock"])
     work.save("shift.npz")
     times = "--approach", "2", "--loop", "8"
     waits = json.loads(command("payoff", "shift.npz", *times, "--part", "cover", "--json")[1])

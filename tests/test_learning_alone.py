@@ -62,9 +62,10 @@ def test_a_full_disk_does_not_end_a_watch(command, monkeypatch):
     library.learn(work.cycles()[0], "shelve")
     library.save("cell.taskprog")
     work.save("shift.npz")
-    Disk(monkeypatch).full = {".taskprog"}
+    disk, run = Disk(monkeypatch), Watch.run
+    monkeypatch.setattr(Watch, "run", lambda *given: disk.full.add(".taskprog") or run(*given))
     _, out, said = command("watch", "cell.taskprog", "shift.npz", "--learn")
-    assert out.count('"type": "cycle"') + out.count('"type":"cycle"') == 5 and "No space left" in said
+    assert out.count('"type": "cycle"') == 5 and "No space left" in said
 
 
 def test_a_second_worker_is_learned(shared):

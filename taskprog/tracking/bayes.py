@@ -25,9 +25,9 @@ from .hypotheses import Hypotheses, table_of
 from .odds import Odds
 from .transitions import Transitions, begin_cycles, end_cycles
 
-# %% ../../nbs/tracking/17_bayes.ipynb #dae7ad26
+# %% ../../nbs/tracking/17_bayes.ipynb #32d7aed9
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
-_COAST = 1.0  # seconds out of view for which the work is taken to go on
+_COAST = 0.6  # seconds out of view for which the work is taken to go on
 _LOST = 1e-9  # the mass that goes anywhere in each tick, so that no state is ever ruled out
 _FOREIGN = 0.2  # the likelihood of an event under a hypothesis that does not have it
 _CONTINUOUS = 0.3  # the power of the tempering where there is no known start to lean on
@@ -88,7 +88,7 @@ class Filter:
             return
         self.moving = seen.moving
         if self._begun:
-            self._advance()
+            self._advance(seen.moving + seen.visible - 1)
         self._begun, belief = True, self.belief
         worked = belief["worked"] / (belief["mass"] + 1e-300)
         lead = (space.states.usual - worked) / space.seconds[space.owner]
@@ -135,14 +135,14 @@ class Filter:
             and usual > space.seconds[best] / 2
         )
 
-    def _advance(self) -> None:
+    def _advance(self, seen: Floats) -> None:
         space, belief = self.space, self.belief
         worked, usual = (
             space.total(belief["worked"]),
             space.total(belief["mass"] * space.states.usual * ~(space.rest & self.continuous)),
         )
         gated = self.events.gated(space.total(belief["passed"])) if self.events.heard else None
-        self.belief = self._transitions.advance(belief, self.moving, pace_of(worked, usual, space.seconds), gated)
+        self.belief = self._transitions.advance(belief, self.moving, seen, pace_of(worked, usual, space.seconds), gated)
         if self.continuous:
             end_cycles(space, self.belief, belief["mass"][space.rest])
             newcomers = begin_cycles(space, self.belief, self.opening, self.odds.weights, self.odds.priors, self.moving)
@@ -164,7 +164,7 @@ class Filter:
         self.belief["ended"] -= self.belief["mass"]
         self.events.reset()
 
-# %% ../../nbs/tracking/17_bayes.ipynb #d2c19af0
+# %% ../../nbs/tracking/17_bayes.ipynb #55de3947
 class Bayes:
     """Tracks these `jobs`. `recent` names the tasks of the latest lessons, and `twins` each joint's mirror image."""
 
@@ -263,7 +263,8 @@ class Bayes:
         )
         self._median = forecast.remaining.quantile(0.5)
         self._going = float(
-            weights[:-1] @ (1 - (1 - state.moving[:, None]) * space.activity[at]).mean(axis=1) + weights[-1]
+            weights[:-1] @ (1 - (1 - state.moving[:, None]) * np.minimum(2 * space.activity[at], 1)).mean(axis=1)
+            + weights[-1]
         )
         unlike = 0.0 if state.continuous or self._task else odds.unlike
         chances = {task: (1 - unlike) * chance for task, chance in forecast.probabilities().items()}

@@ -53,7 +53,7 @@ def _sweep(
                 new[s, i] += landed
                 carried[0, i] = back - landed
 
-# %% ../../nbs/tracking/13_transitions.ipynb #ab7b2fb0
+# %% ../../nbs/tracking/13_transitions.ipynb #929a6827
 _OMISSION = 0.4  # the odds of leaving out one step
 _REDO = 0.3  # of doing a step again
 _OUT_OF_TURN = 0.03  # of the third run of a step, say, before its second
@@ -93,16 +93,19 @@ class Transitions:
         self._flows = csc_array((np.ones(len(places)), (self._targets, self._sources)), shape=(offset, offset))
         self.opening = space.belief(np.bincount(segments.first, np.concatenate(entries), len(space.rest)))
 
-    def advance(self, belief: Belief, moving: Floats, pace: Floats, gated: Bools | None = None) -> Belief:
-        """The belief one tick later, given for each hypothesis how far the person is moving, and their pace so far."""
+    def advance(self, belief: Belief, moving: Floats, seen: Floats, pace: Floats, gated: Bools | None = None) -> Belief:
+        """The belief one tick later, given for each hypothesis the person's pace so far, and how far they are `moving`.
+
+        What is out of view counts as moving, but only motion that is `seen` leads to a jump or out of a hold.
+        """
         space, c, active = self._space, self._space.constants, moving[self._space.owner]
-        going = (1 - (1 - active) * space.activity) * ~space.rest
+        going = (1 - (1 - active) * np.minimum(2 * space.activity, 1)) * ~space.rest
         slower = pace[:, None] ** c.adaptation
         moves = (c.skip / slower) ** np.arange(3)
         moves *= (1 - np.minimum(c.stay * slower, 0.9)) / moves.sum(axis=1, keepdims=True)
         new, out = np.empty_like(belief), np.zeros(len(self._bounds), belief.dtype)
         rates, tables = (
-            np.concatenate([going[None], self._rates * active]),
+            np.concatenate([going[None], self._rates * seen[space.owner]]),
             [table_of(each) for each in (belief, new, out)],
         )
         carried = np.zeros((5, tables[0].shape[1]))

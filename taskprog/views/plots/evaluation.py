@@ -15,7 +15,7 @@ from ...evaluation.results import MEASURES, Evaluation
 from ...modeling.paper.threshold import Calibration
 from ..style import BLUE, GREEN, GREY, METHODS, TRUTH, figure
 
-# %% ../../../nbs/views/plots/30_evaluation.ipynb #cc016457
+# %% ../../../nbs/views/plots/30_evaluation.ipynb #4a2d6113
 _LABELS = {
     "final": "final progress (%)",
     "error": "progress error (points)",
@@ -26,6 +26,9 @@ _LABELS = {
     "until_error": "milestone error (s)",
     "on_time": "on time (%)",
     "early": "over 8 s early (%)",
+    "step": "step named (%)",
+    "invented": "cut step called done (%)",
+    "caught": "cut step caught (%)",
 }
 _TRACKING = ("final", "error", "remaining_error")
 
