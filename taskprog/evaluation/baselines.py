@@ -58,7 +58,7 @@ class Timetable:
         low, left, high = (max(share * self._usual - time, 0.0) for share in (0.8, 1.0, 1.2))
         return Reading(min(time / self._usual, 1.0), left, [time], [self._moments], None, (low, high))
 
-# %% ../../nbs/evaluation/11_baselines.ipynb #c7b3f0f9
+# %% ../../nbs/evaluation/11_baselines.ipynb #bf7c941b
 _SCALES = np.array([[0.1], [0.35], [1.2], [6.0]])  # seconds of each running average
 _TICK = 0.2  # seconds between the cells of the table
 _FEWEST = 60  # cells for an example, which makes the ticks of a short one finer
@@ -69,7 +69,7 @@ def frames_of(cycle: Recording) -> Iterator[tuple[Floats | None, float, dict[str
     events: dict[int, list[str]] = {}
     for name, time in cycle.events:
         events.setdefault(min(int(cycle.times.searchsorted(time - 1e-9)), len(cycle) - 1), []).append(name)
-    came = {name: np.isfinite(values).any(axis=1) for name, values in cycle.signals.items()}
+    came = {name: np.isfinite(values).sum(axis=1) for name, values in cycle.signals.items()}
     for i, time in enumerate((cycle.times - cycle.times[0]).tolist()):
         signals = {name: values[i].copy() for name, values in cycle.signals.items() if came[name][i]}
         others = {"signals": signals, "events": events.get(i, [])} if came or events else {}

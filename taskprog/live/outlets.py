@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VALID', 'FAREWELL', 'Outlet', 'Lines', 'host_and_port', 'Udp', 'RosTopic']
 
-# %% ../../nbs/live/15_outlets.ipynb #cd8122e8
+# %% ../../nbs/live/15_outlets.ipynb #ee3005a1
 import json
 import logging
 import socket
@@ -15,13 +15,13 @@ from abc import ABC, abstractmethod
 from collections import deque
 from contextlib import suppress
 from itertools import count
-from typing import Any, Self, TextIO
+from typing import IO, Any, Self
 from urllib.parse import urlsplit
 
 from ..devices.ros import Bridge
 from ..errors import TaskprogError
 
-# %% ../../nbs/live/15_outlets.ipynb #3dacfe59
+# %% ../../nbs/live/15_outlets.ipynb #f0c8252a
 VALID = 1.0  # seconds within which another record follows
 _ESTIMATES = 8  # that may wait to be sent
 _EVENTS = 1000  # other records that may wait
@@ -90,7 +90,7 @@ class Lines(Outlet):
     If `hurried`, the records may come faster than real time, so the caller waits for a reader that keeps reading.
     """
 
-    def __init__(self, stream: TextIO, *, hurried: bool = False) -> None:
+    def __init__(self, stream: IO[str], *, hurried: bool = False) -> None:
         self._stream, self.broken, self._patience = stream, False, _PATIENCE if hurried else 0.0
         super().__init__()
 

@@ -80,7 +80,7 @@ class Linear(Policy):
         progress, remaining = situation.estimate.progress, situation.estimate.remaining
         return max(situation.to_go, remaining * (1 / self.gain - progress) / max(1 - progress, 1e-9))
 
-# %% ../../nbs/pacing/01_policies.ipynb #9e20b7f2
+# %% ../../nbs/pacing/01_policies.ipynb #5964358b
 _EARLY = 0.1  # the quantile of the remaining time that stands for an early finish
 _SPARE = 2.0  # seconds that a withdrawal must save
 _SURE = 0.3  # seconds for which the forecast must stay away
@@ -113,7 +113,7 @@ class JustInTime(Policy):
         self.reset()
 
     def watch(self, situation: Situation) -> None:
-        self._watched = situation
+        self._watched: Situation | None = situation
         for number in np.flatnonzero(np.isinf(self._arrivals[:-1])) if self.adapt else ():
             if situation.estimate.remaining_quantile(self._quantiles[number]) <= situation.approach:
                 self._arrivals[number] = situation.elapsed + situation.approach
@@ -138,7 +138,7 @@ class JustInTime(Policy):
 
     def reset(self) -> None:
         self._arrivals = np.full(len(_LEANING), np.inf)  # when each choice would have brought the arm
-        self._watched: Situation | None = None
+        self._watched = None
         self._approach: float | None = None  # the seconds that the arm needed when it set off
         self._due_at = 0.0  # when the forecast last gave no reason to withdraw
         self._called_off = self._final = False

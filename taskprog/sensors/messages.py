@@ -16,7 +16,7 @@ from ..errors import TaskprogError
 from ..motion.logfile import Line
 from ..motion.schema import Name, first_fault
 
-# %% ../../nbs/sensors/05_messages.ipynb #07bfb82a
+# %% ../../nbs/sensors/05_messages.ipynb #66992e76
 LONGEST_LINE = 1_000_000  # bytes
 Number = Annotated[float, Field(allow_inf_nan=True)] | None
 
@@ -47,7 +47,7 @@ class Message(Line):
     def values(self) -> dict[str, list[float] | None]:
         """Each signal's channels, NaN where one is missing; or None for a signal that has gone."""
         rows = {name: row if row is None or isinstance(row, list) else [row] for name, row in self.signals.items()}
-        return {name: row and [float("nan" if v is None else v) for v in row] for name, row in rows.items()}
+        return {k: None if row is None else [float("nan" if v is None else v) for v in row] for k, row in rows.items()}
 
 
 def lines_of(stream: IO[bytes]) -> Iterator[bytes]:

@@ -18,7 +18,7 @@ from ..motion.arrays import Floats
 from .replay import person_of
 from .source import Frame, Source, allowed_gap
 
-# %% ../../nbs/sensors/20_presence.ipynb #d11f7540
+# %% ../../nbs/sensors/20_presence.ipynb #65029887
 _GAP = 0.3  # seconds without a sign of life after which the person is lost; longer for a slow source
 _ENOUGH = 5  # joints that make a person
 _FARTHEST = 1e6  # metres from the origin beyond which a joint is nowhere
@@ -104,7 +104,7 @@ class Presence:
         for name, row in own.items():
             changed |= not np.array_equal(row, self._values.get(name, row), equal_nan=True)
             self._values[name] = row.copy()
-        if source.presence in frame.signals:
+        if source.presence and source.presence in frame.signals:
             self._present_at = frame.time if (frame.signals[source.presence] > 0).any() else -math.inf
         there = frame.time - self._present_at <= self._gap if source.presence else bool(own) or not self.live
         self._lack = Lack.NOBODY if not there else None if changed else Lack.FROZEN

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Filter', 'Bayes']
 
-# %% ../../nbs/tracking/17_bayes.ipynb #d3d0ece6
+# %% ../../nbs/tracking/17_bayes.ipynb #c65a149f
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -164,7 +165,7 @@ class Filter:
         self.belief["ended"] -= self.belief["mass"]
         self.events.reset()
 
-# %% ../../nbs/tracking/17_bayes.ipynb #55de3947
+# %% ../../nbs/tracking/17_bayes.ipynb #d87d3b48
 class Bayes:
     """Tracks these `jobs`. `recent` names the tasks of the latest lessons, and `twins` each joint's mirror image."""
 
@@ -270,10 +271,10 @@ class Bayes:
         chances = {task: (1 - unlike) * chance for task, chance in forecast.probabilities().items()}
         unknown, best = float(unlike + (1 - unlike) * weights[-1]), max(chances, key=chances.__getitem__)
         between = state.continuous and weights[:-1] @ (resting | (worked < 0.2)).mean(axis=1) + weights[-1] > 0.5
-        step, done, skipped = None, (), ()
+        step, done, skipped = None, tuple[str, ...](), tuple[str, ...]()
         if self._space.milestones and weights[-1] < 0.5 and not between:
             step, done, skipped = forecast.steps(state.events.announced, state.events.gated(passed.mean(axis=1)))
-        self._facts = {
+        self._facts: dict[str, Any] = {
             "task": best if chances[best] >= unknown else None,
             "probabilities": chances,
             "unknown": unknown,

@@ -51,7 +51,7 @@ class Times(NamedTuple):
         variance = (self.spread * median) ** 2 + self.least**2 + (z > 0) * self.delay**2 * median
         return max(median + math.copysign(math.sqrt(place**2 + z**2 * variance), z), 0.0)
 
-# %% ../../nbs/tracking/15_forecast.ipynb #1a5cb440
+# %% ../../nbs/tracking/15_forecast.ipynb #0e2255a5
 SAMPLES = 11  # of each hypothesis
 _BEGUN = 0.8  # the probability from which a step has begun
 _DONE, _ABSENT = 0.75, 0.4  # how surely a step must be seen to be done, and how little passed to be skipped
@@ -172,9 +172,8 @@ class Forecast:
         routine = graph.has[np.array(tasks) == tasks[plan.orders.sum(axis=0).argmax()]].mean(axis=0) > ROUTINE
         absent = np.where(gated, here < _UNLIKELY, (plan.begun.mean(axis=0) < _ABSENT) & ~graph.recurs)
         skipped = routine & absent & ~done & (plan.chances.mean(axis=0) < _UNLIKELY)
-        return graph.steps[step] or None, *(
-            tuple(filter(None, compress(graph.steps, each))) for each in (done, skipped)
-        )
+        names = [tuple(filter(None, compress(graph.steps, each))) for each in (done, skipped)]
+        return graph.steps[step] or None, names[0], names[1]
 
 
 def remaining_after(forecast: Forecast, seconds: float, q: float) -> float:

@@ -18,7 +18,7 @@ from ..modeling.steps.features import VELOCITY
 from ..modeling.steps.states import Segments, States, activity
 from ..motion.arrays import Floats
 
-# %% ../../nbs/tracking/10_hypotheses.ipynb #d5ac55a1
+# %% ../../nbs/tracking/10_hypotheses.ipynb #aa981d1f
 Belief: TypeAlias = NDArray[Any]
 
 
@@ -76,7 +76,7 @@ class Hypotheses:
 
     def anywhere(self) -> Belief:
         """The belief of someone who joins in the middle. The earlier steps are taken as passed, and none as seen."""
-        belief = self.belief(~self.rest / self.total(1.0 * ~self.rest)[self.owner])
+        belief = self.belief(~self.rest / self.total((~self.rest).astype(float))[self.owner])
         belief["worked"] = belief["mass"] * self.states.usual
         for model, (first, stop) in zip(self.models, self.bounds):
             graph, example = model.graph, model.segments.example[model.states.segment]

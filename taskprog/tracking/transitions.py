@@ -53,7 +53,7 @@ def _sweep(
                 new[s, i] += landed
                 carried[0, i] = back - landed
 
-# %% ../../nbs/tracking/13_transitions.ipynb #929a6827
+# %% ../../nbs/tracking/13_transitions.ipynb #0f4a6284
 _OMISSION = 0.4  # the odds of leaving out one step
 _REDO = 0.3  # of doing a step again
 _OUT_OF_TURN = 0.03  # of the third run of a step, say, before its second
@@ -91,7 +91,7 @@ class Transitions:
         self._cells = self._sources * space.steps + self._steps
         self._later, self._earlier = earlier >= 0, self._sources * space.steps + np.maximum(earlier, 0)
         self._flows = csc_array((np.ones(len(places)), (self._targets, self._sources)), shape=(offset, offset))
-        self.opening = space.belief(np.bincount(segments.first, np.concatenate(entries), len(space.rest)))
+        self.opening = space.belief(np.bincount(segments.first, np.concatenate(entries), len(space.rest)).astype(float))
 
     def advance(self, belief: Belief, moving: Floats, seen: Floats, pace: Floats, gated: Bools | None = None) -> Belief:
         """The belief one tick later, given for each hypothesis the person's pace so far, and how far they are `moving`.

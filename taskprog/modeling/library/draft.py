@@ -69,12 +69,12 @@ class Pending(Schema):
     version: Literal[1] = 1
     changes: tuple[Change, ...] = ()
 
-# %% ../../../nbs/modeling/library/12_draft.ipynb #1210bff1
+# %% ../../../nbs/modeling/library/12_draft.ipynb #ee178da5
 _IN_MEMORY: WeakKeyDictionary[TaskLibrary, tuple[Change, ...]] = WeakKeyDictionary()
 
 
 def _list_of(library: Path | None) -> Sidecar[Pending] | None:
-    return library and Sidecar(library.with_name(f"{library.name}.pending"), Pending())
+    return Sidecar(library.with_name(f"{library.name}.pending"), Pending()) if library else None
 
 
 class Draft:

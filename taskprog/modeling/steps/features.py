@@ -18,7 +18,7 @@ from .smoothing import Layout
 from ..viewpoint import FEWEST_JOINTS, viewpoints
 from ...motion.arrays import Bools, Floats, Singles
 
-# %% ../../../nbs/modeling/steps/02_features.ipynb #ea368b2d
+# %% ../../../nbs/modeling/steps/02_features.ipynb #00c7fd07
 POSITION, POSTURE, VELOCITY, TREND, EFFORT = range(5)
 _MOVED = 0.6  # the squared shift of the whole body, over the task's variance, of which half is put down to the camera
 _EFFORT_RATE = 0.5  # at which effort follows the speed
@@ -60,7 +60,7 @@ def view_of(mean: Floats, expected: Floats, known: Bools, weights: Weights) -> V
     here, there = ((joints * pose).sum(axis=1, keepdims=True) for pose in (mine, theirs))
     shown = np.sqrt(joints) * ((joints > 0).sum(axis=1, keepdims=True) >= FEWEST_JOINTS)
     turn, apart = viewpoints(shown * (mine - here), shown * (theirs - there)), there - here
-    moved, back = (apart**2).sum(axis=2, keepdims=True), np.linalg.inv(turn)
+    moved, back = (apart**2).sum(axis=2, keepdims=True), np.linalg.inv(turn).astype(float)
     centre = here + apart * moved / (moved + _MOVED * weights.variance[:, None, None])
     origin = turned(weights.mean, back, count)
     origin[:, : 3 * count] += np.tile((here - centre @ back)[:, 0], count)

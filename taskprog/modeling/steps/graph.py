@@ -19,7 +19,7 @@ import numpy as np
 from ..example import Example
 from ...motion.arrays import Bools, Floats, Ints
 
-# %% ../../../nbs/modeling/steps/03_graph.ipynb #37d416b6
+# %% ../../../nbs/modeling/steps/03_graph.ipynb #0c38e2d0
 START = ""  # the name of the step before the first milestone
 ROUTINE = 0.7  # the share of the examples beyond which a step that they have is expected
 _INSTANT = 0.05  # seconds within which a first milestone is the cycle's start
@@ -62,7 +62,7 @@ class Graph:
         """Every step, in the commonest order. One that is missing from it comes after the step that it followed."""
         steps: list[str] = []
         for order, _ in Counter(self.orders).most_common():
-            for before, step in pairwise([None, *order]):
+            for before, step in zip([None, *order], order):
                 if step not in steps:
                     steps.insert(0 if before is None else steps.index(before) + 1, step)
         return tuple(sorted(steps, key=lambda step: step != START))

@@ -134,7 +134,7 @@ def _pooled(features: Sequence[Floats], basis: Singles) -> list[tuple[Floats, Fl
         for own, at in zip(features, places)
     ]
 
-# %% ../../../nbs/modeling/steps/04_states.ipynb #cbd03365
+# %% ../../../nbs/modeling/steps/04_states.ipynb #85607a19
 class States(NamedTuple):
     """What is known of each state."""
 
@@ -246,7 +246,7 @@ def fit_model(examples: Sequence[Example], layout: Layout, scale: Scale, usable:
         rows.append((1, index, number, True))
     pose, described, time, usual, left = map(np.concatenate, zip(*parts))
     lengths, steps, numbers, rests = map(np.array, zip(*rows))
-    singles, segment = (each.astype(np.float32) for each in (pose, described)), np.repeat(np.arange(len(rows)), lengths)
-    states = States(*singles, *points_of(described, basis), segment, time, usual, left)
+    segment, (components, sizes) = np.repeat(np.arange(len(rows)), lengths), points_of(described, basis)
+    states = States(pose.astype("f4"), described.astype("f4"), components, sizes, segment, time, usual, left)
     segments = Segments(lengths.cumsum() - lengths, lengths.cumsum(), steps, numbers, rests)
     return StepModel(tuple(examples), layout, scale, graph, weights, basis, states, segments)

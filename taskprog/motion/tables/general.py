@@ -48,7 +48,7 @@ from .signals import named_events, signals_and_events
 from .skeleton import joint_names, to_metres
 from ..timing import frame_times
 
-# %% ../../../nbs/motion/tables/05_general.ipynb #fc66402f
+# %% ../../../nbs/motion/tables/05_general.ipynb #151d981f
 def _open(path: str | os.PathLike[str], notes: Notes) -> Sheet:
     if sheet := find_sheet(path, is_header):
         below = sheet.head[0][: len(sheet.header)] if sheet.head else []
@@ -112,9 +112,8 @@ def load_rows(sheet: Sheet, layout: Layout) -> pd.DataFrame:
         wanted = rows[column].str.contains(pattern, na=False)
         rows = rows[wanted] if wanted.any() else rows
     if "nanoseconds" in layout.roles:
-        whole, part = (
-            numbers(rows[at].rename(sheet.header[at])) for at in map(layout.roles.get, ("time", "nanoseconds"))
-        )
+        places = layout.roles["time"], layout.roles["nanoseconds"]
+        whole, part = (numbers(rows[at].rename(sheet.header[at])) for at in places)
         rows[layout.roles["time"]] = whole + 1e-9 * part
     if "time" in layout.roles and rows[layout.roles["time"]].isna().all():
         del layout.roles["time"]

@@ -60,7 +60,7 @@ def _fits(models: Sequence[StepModel], ticks: Floats, events: Sequence[tuple[str
     between = mean + (best - mean) * (_WAITING + moves * (_BETWEEN - _WAITING))
     return np.column_stack([*blocks, between + moves * STAYING]), moves
 
-# %% ../../../nbs/tracking/segmenting/05_known.ipynb #1bee7fd3
+# %% ../../../nbs/tracking/segmenting/05_known.ipynb #b9a3c158
 _MOVING = 0.99  # the activity from which a person is doing more than swaying
 _WINDOW = 8  # times the longest task
 _BREAK = 5.0  # seconds without frames that no cycle spans
@@ -111,7 +111,7 @@ def find_known(recording: Recording, contents: Contents) -> list[tuple[int, int,
     """The half-open frame spans that look like a library's tasks, each with the names of those that it may be."""
     found: Ints = match_joints(recording.joints, contents.settings.joints)
     jobs, times = jobs_of(contents.tasks, found >= 0), recording.times
-    layout, scale, cycles = jobs[0].model.layout, jobs[0].model.scale, []
+    layout, scale, cycles = jobs[0].model.layout, jobs[0].model.scale, list[tuple[int, int, tuple[str, ...]]]()
     signals = {name: held(values) for name, values in recording.signals.items()}
     for first, stop in pairwise([0, *(np.flatnonzero(np.diff(times) > _BREAK) + 1).tolist(), len(times)]):
         positions, elapsed = pick_joints(recording.positions[first:stop], found), times[first:stop] - times[first]

@@ -63,8 +63,8 @@ def _gains(samples: _Samples, pattern: _Samples) -> _Singles:
     ratio = _distances(samples.motion, pattern.motion) / np.sqrt(samples.common[:, None] * pattern.common)
     return np.maximum(-np.log(_PERFECT + (1 - _PERFECT) * ratio), _WORST).astype(np.float32, copy=False)
 
-# %% ../../../nbs/tracking/segmenting/01_loops.ipynb #b193703a
-_STAYING, _SKIPPING, _LEAPING = np.float32([0.15, 0.05, 0.25])  # the prices of advancing by 0, 2 and 3 rows
+# %% ../../../nbs/tracking/segmenting/01_loops.ipynb #abd7e217
+_STAYING, _SKIPPING, _LEAPING = np.array([0.15, 0.05, 0.25], "f4")  # the prices of advancing by 0, 2 and 3 rows
 _JOINING = 0.1  # the price of joining the loop, for each of its rows
 _CHUNK = 2000  # samples whose gains are held at a time
 WHOLE = 0.8  # the share of the loop that makes a lap
@@ -156,7 +156,7 @@ def _trials(samples: _Samples) -> Iterator[_Trial]:
         yield max(tried)
         low = high
 
-# %% ../../../nbs/tracking/segmenting/01_loops.ipynb #9e50ee70
+# %% ../../../nbs/tracking/segmenting/01_loops.ipynb #ca0b5a50
 _TRIED_ON = 2500  # samples
 _STEPS = (0.04, 0.12, 0.4)  # busy seconds between samples: the least, the usual, and the most
 _ENOUGH = 500  # samples, for the sake of which the step is made less than usual
@@ -192,7 +192,7 @@ def _followed(samples: _Samples, own: slice, step: float, clear: bool) -> Loop |
     laps = [(path.rows[run[0]] + np.cumsum(np.maximum(path.advances[run], 0))) / rows for run in runs]
     if gain < _CHANCE or sum(np.ptp(each) for each in laps) < 2 * WHOLE:
         return None
-    return Loop([(run * step, each) for run, each in zip(runs, laps)], gain, clear)
+    return Loop([(np.multiply(run, step), each.astype(float)) for run, each in zip(runs, laps)], gain, clear)
 
 
 def _loop_at(activity: Activity, step: float, least: float) -> Loop | None:

@@ -78,7 +78,7 @@ def _cost(cycle: Example, contents: Contents, name: str) -> float:
 def _threshold(contents: Contents) -> float:
     return (contents.method == "bayes" and contents.threshold) or novelty.THRESHOLD
 
-# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #5804e562
+# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #5e1493bb
 _LEFT_OVER = 2.0  # times the shortest task that the rest of the work must last, to be searched
 _BATCH = 3000  # frames that are checked for a change of body at once
 
@@ -219,7 +219,8 @@ def _marked(
         for c in cycles
         if c.start in steps and not own
     ]
-    seen, unsure = ([(name, min(a + at, b)) for a, b, each in found for name, at in each[part]] for part in (0, 1))
+    seen = [(name, min(a + at, b)) for a, b, each in found for name, at in each.seen]
+    unsure = [(name, min(a + at, b)) for a, b, each in found for name, at in each.unsure]
     skipped = [(name, end) for _, end, each in found for name in each.skipped]
     marks = {"milestones": recording.milestones or seen, "skipped": recording.skipped or skipped}
     result = Segmented.__new__(Segmented)

@@ -19,7 +19,7 @@ from ..shared.scrubber import Scrubber
 from ..shared.view import Controls
 from ..style import ORANGE, PERSON
 
-# %% ../../../nbs/views/inspector/04_graph_panel.ipynb #a5967770
+# %% ../../../nbs/views/inspector/04_graph_panel.ipynb #381d6fb2
 def what_counts(task: Task, library: TaskLibrary) -> str:
     "The share of the motion that the joints and each signal give, in words; nothing for a task with no signals."
     if not any(example.signals for example in task.examples):
@@ -37,11 +37,11 @@ class GraphPanel:
         self._chart, self._stage = Chart("Graph of steps", "seconds in the step"), Stage("The step", height=230)
         self._scrubber, self._words, self._filling = Scrubber(ui.guarded(self._seek)), text(), False
         self._step, self._example = (
-            ui.on_change(widgets.Dropdown(description=name), lambda _: self._filling or self._draw())
+            ui.on_change(widgets.Dropdown(description=name), lambda _: None if self._filling else self._draw())
             for name in ("Step", "From example")
         )
         player = card(row(self._step, self._example), self._stage, self._scrubber.widget, self._words)
-        self._counts = text()
+        self._counts, self._start = text(), float("nan")
         self.widget = grid(card(self._chart, self._counts), player)
 
     def show(self, task: Task, library: TaskLibrary) -> None:
