@@ -115,7 +115,7 @@ def lay_out(pages: Path) -> None:
     """Write everything that the site is made of into the folder `pages`."""
     sources = [
         file
-        for each in ("README.md", "CHANGELOG.md", "docs/*.*", "data/*.md", "nbs/**/*.*")
+        for each in ("*.md", "docs/*.*", "data/*.md", "nbs/**/*.*")
         for file in ROOT.glob(each)
     ]
     for source in sources:

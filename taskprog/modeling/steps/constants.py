@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# %% ../../../nbs/modeling/steps/00_constants.ipynb #9eb56135
+# %% ../../../nbs/modeling/steps/00_constants.ipynb #d2032b32
 class Constants(NamedTuple):
     """The fitted constants of tracking, for work of one length."""
 
@@ -45,43 +45,43 @@ class Constants(NamedTuple):
 
 
 GESTURE = Constants(
-    position=0.389,
-    posture=0.104,
-    velocity=0.398,
-    trend=0.0237,
-    effort=0.0614,
-    noise_floor=0.00451,
-    pose_variance=0.197,
-    speed_variance=0.0418,
-    stillness=0.0389,
-    still_weight=0.139,
-    stay=0.353,
-    skip=1.54,
-    adaptation=0.488,
-    jump=0.00419,
-    hold_exit=0.0276,
-    lead_penalty=1.69,
-    detour=0.0388,
-    background=0.616,
-    tempering=0.343,
-    pace_persistence=0.865,
-    progress_pace=0.791,
-    spread=0.165,
-    pace_spread=0.802,
-    delay=0.463,
+    position=0.428,
+    posture=0.0745,
+    velocity=0.447,
+    trend=0.0368,
+    effort=0.064,
+    noise_floor=0.0039,
+    pose_variance=0.167,
+    speed_variance=0.0328,
+    stillness=0.012,
+    still_weight=0.258,
+    stay=0.373,
+    skip=1.45,
+    adaptation=0.341,
+    jump=0.00417,
+    hold_exit=0.0273,
+    lead_penalty=1.4,
+    detour=0.0113,
+    background=0.589,
+    tempering=0.368,
+    pace_persistence=0.909,
+    progress_pace=0.797,
+    spread=0.223,
+    pace_spread=0.894,
+    delay=0.384,
 )
 ASSEMBLY = GESTURE._replace(
-    position=0.273,
-    velocity=0.549,
-    effort=0.294,
-    noise_floor=0.0441,
-    hold_exit=0.219,
-    lead_penalty=0.984,
-    background=0.426,
-    tempering=0.0626,
-    pace_persistence=0.175,
-    progress_pace=0.198,
-    spread=0.688,
+    position=0.36,
+    velocity=0.588,
+    effort=0.255,
+    noise_floor=0.064,
+    hold_exit=0.327,
+    lead_penalty=0.702,
+    background=0.422,
+    tempering=0.0305,
+    pace_persistence=0.176,
+    progress_pace=0.121,
+    spread=0.638,
 )
 
 
