@@ -152,7 +152,7 @@ class Firmware(socketserver.ThreadingTCPServer):
             self.drive.grip(finger["value"])
 
     def RefreshFeedback(self):
-        _, joints, velocities, gripper, force = self.truth()
+        _, joints, velocities, gripper, force, _ = self.truth()
         angles = (np.degrees(joints) + 180) % 360 - 180 if self.signed_angles else np.degrees(joints) % 360
         return {
             "base": {

@@ -92,8 +92,8 @@ def test_a_library_object_is_never_replaced_but_its_learning_is_copied_to_disk()
         bench.see("kept meanwhile in")
     with Bench(taught()) as bench:
         assert counts(bench.cell.library) == {"serve": 1}
-    (copy,) = pathlib.Path("runs").glob("*/*/learned.taskprog")
-    assert counts(copy) == {"serve": 2}
+    copies = sorted(pathlib.Path("runs").glob("*/*/learned.taskprog"))
+    assert [counts(copy) for copy in copies] == [{"serve": 2}, {"serve": 1}]  # neither library was ever saved
 
 
 def test_a_rehearsal_is_not_picked_up_by_a_run_with_a_live_person():

@@ -65,7 +65,7 @@ def test_milestones_are_learned_changed_and_tracked(taskprog):
     marks = learn("--milestone", "=a,b=12.5", "--milestone", "grease=20", "--remove-milestone", "housing")
     assert (marks["=a,b"], marks["grease"], len(marks)) == (12.5, 20, 9)
     table = pd.read_csv(io.StringIO(taskprog("track", "cell.taskprog", "long.npz", "--cycles", 2)[1]))
-    assert list(table)[9:] == ["seen", *(f"until_{name}" for name in marks)]
+    assert list(table)[9:] == ["seen", *(f"until_{name}" for name in marks), "step", "done", "skipped"]
     assert set(table.cycle) == {2}
     left = dict(shift.milestones[9:])["cover"] - table.time
     assert (table.until_cover - left)[left.between(0, 5)].abs().mean() < 1.5

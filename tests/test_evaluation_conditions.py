@@ -124,7 +124,7 @@ def test_the_command_takes_a_folder_of_sets(tmp_path):
     output = command(tmp_path, *options, "--json")
     rows = json.loads(output.stdout, parse_constant=pytest.fail)["sets"]
     assert [(row["set"], row["condition"], row["method"]) for row in rows] == [
-        (name, "same", method) for name in ("day", "night", "mean") for method in ("bayes", "clock")
+        (name, "same", method) for name in ("day", "night", "mean") for method in ("bayes", "dtw", "clock")
     ]
     assert all(0 <= row["on_time"] <= 100 and row["until_error"] > 0 for row in rows)
     assert "notes.txt is left out" in output.stderr

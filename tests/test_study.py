@@ -1,4 +1,5 @@
 import runpy
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,7 +49,7 @@ def test_the_study_gives_the_waits_of_an_ordinary_cell(rows, policy, method):
     library, waits = taught_library("multi", 0, 10.0), []
     for number in range(4):
         work = participant("multi", number, 3, 0, 10.0)
-        with simulated_cell(library, work, clock=SimulatedClock(), rate=10, **options) as cell:
+        with simulated_cell(library, work, clock=SimulatedClock(), rate=10, **deepcopy(options)) as cell:
             waits += [handover.overall_wait for handover in cell.run(handovers=3)]
     assert np.mean(waits) == pytest.approx(rows["multi", policy.name, method].overall_wait, abs=1e-6)
 

@@ -188,7 +188,7 @@ def test_logs_that_differ_in_method_or_settings_are_not_pooled(command, tmp_path
     for folder, options in enumerate([{}, {"method": "clock"}, {"policy": JustInTime(5)}]):
         with make_cell(taught(), log=tmp_path / "logs" / str(folder), **options) as cell:
             cell.run(handovers=3)
-    names = ["jit, bayes, impatience 2.0", "jit, clock", "jit, bayes, impatience 5.0"]
+    names = ["jit, bayes, impatience 2.0, adapt True", "jit, clock", "jit, bayes, impatience 5.0, adapt True"]
     assert list(read_study("logs")["condition"].unique()) == names
     assert all(name in command("report", "logs")[1] for name in names)
     for method in ("bayes", "clock"):

@@ -6,10 +6,11 @@
 __all__ = ['SCENARIOS', 'PAPER_APPROACH', 'PUBLISHED', 'PUBLISHED_EARLY', 'StudyRow', 'taught_library', 'participant',
            'simulate_study']
 
-# %% ../../nbs/evaluation/21_study.ipynb #ff70533c
+# %% ../../nbs/evaluation/21_study.ipynb #6d6c23ec
 from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import product
@@ -110,7 +111,7 @@ def participant(scenario: str, number: int, handovers: int, seed: int, rate: flo
     worker = (PaperSorter if paper else SyntheticPerson)(person, take=list(SCENARIOS).index(scenario), rate=rate)
     return mailroom(worker, tasks=tasks.tolist(), wait=0)
 
-# %% ../../nbs/evaluation/21_study.ipynb #d6bead61
+# %% ../../nbs/evaluation/21_study.ipynb #f7340bd1
 _Track = tuple[list[float], list[Estimate]]
 
 
@@ -177,7 +178,7 @@ def _waits(
     policies = {name: kind() for name, kind in POLICIES.items()}
     policies |= {"jit": JustInTime(impatience=1), "cma": Cma(normal, normal.states)}
     runs = [
-        [_run(work, tracks[method or "clock"], policies[policy], path, rate) for policy, method in _ROWS]
+        [_run(work, tracks[method or "clock"], deepcopy(policies[policy]), path, rate) for policy, method in _ROWS]
         for path in paths
     ]
     return np.array([[_figures(run, work.labels or ()) for run in rows] for rows in runs])

@@ -71,7 +71,7 @@ def write_archive(recording: Saved, file: BinaryIO) -> None:
         **moments,
     )
 
-# %% ../../nbs/motion/11_saving.ipynb #0ef62c96
+# %% ../../nbs/motion/11_saving.ipynb #d0c31c3e
 def _moment_columns(recording: Saved, moments: Milestones, column: str) -> dict[str, object]:
     names, offsets = np.full((2, len(recording.times)), "", dtype=object)
     frames = nearest_frames(recording.times, [time for _, time in moments])
@@ -85,7 +85,7 @@ def _moment_columns(recording: Saved, moments: Milestones, column: str) -> dict[
 def is_saved_table(path: str | os.PathLike[str]) -> bool:
     """Whether a table's header is, to the byte, one that `write_table` gives positions of an unusual size."""
     with open(path, "rb") as file:
-        return bool(re.fullmatch(rb'time( \(s\))?,.*_Z \(m\)"?(,"?signal:.*)?\r\n', file.readline(1 << 18)))
+        return bool(re.match(rb'time( \(s\))?,[^\r]*_Z \(m\)"?(,"?signal:[^\r]*)?\r\n', file.read(1 << 18)))
 
 
 def write_table(recording: Saved, file: BinaryIO) -> None:

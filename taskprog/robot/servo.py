@@ -21,7 +21,7 @@ from .planner import Demand, Planner
 from .route import Place, Route
 from .state import ArmState, EmptyGraspError, Phase, Reason, StopCause, stronger
 
-# %% ../../nbs/robot/13_servo.ipynb #3471b3e1
+# %% ../../nbs/robot/13_servo.ipynb #04501a12
 PATIENCE = 0.5  # seconds of silence from the control loop after which the arm stops
 
 _STALE = 0.3  # seconds after which feedback is too old to steer by
@@ -30,7 +30,7 @@ _QUIET = 0.1  # seconds for which the joints must be still before the arm is at 
 _HALTING = 0.3  # seconds for which a halted arm may still be braking, even if it reads as still
 _ASTRAY = 0.15  # radians between plan and arm that mean a collision or a failed joint
 _GAIN = 1.5  # rad/s of correction for each radian of error
-_TRIM = 0.08  # the share of each limit that the correction may use
+_TRIM = 0.1  # the share of each limit that the correction may use
 _NO_PATH: tuple[Place, Phase, bool] = Place(), "detour", False  # place, phase and holding for an arm with no route
 
 # %% ../../nbs/robot/13_servo.ipynb #5a461e0b

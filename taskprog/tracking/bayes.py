@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Filter', 'Bayes']
 
-# %% ../../nbs/tracking/17_bayes.ipynb #c65a149f
+# %% ../../nbs/tracking/17_bayes.ipynb #fa11430f
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -24,7 +24,7 @@ from .evidence import HeldSignals, MotionEvidence
 from .forecast import SAMPLES, Forecast, Outline, Samples, pace_of, remaining_after, until_after
 from .hypotheses import Hypotheses, table_of
 from .odds import Odds
-from .transitions import Transitions, begin_cycles, end_cycles
+from .transitions import Transitions, begin_cycles, end_cycles, going_on
 
 # %% ../../nbs/tracking/17_bayes.ipynb #32d7aed9
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
@@ -165,7 +165,7 @@ class Filter:
         self.belief["ended"] -= self.belief["mass"]
         self.events.reset()
 
-# %% ../../nbs/tracking/17_bayes.ipynb #d87d3b48
+# %% ../../nbs/tracking/17_bayes.ipynb #34087d0d
 class Bayes:
     """Tracks these `jobs`. `recent` names the tasks of the latest lessons, and `twins` each joint's mirror image."""
 
@@ -254,7 +254,9 @@ class Bayes:
             jobs[number] = jobs[number]._replace(stretch=stretch.factors(frame))
         at = state.states_at((np.arange(SAMPLES) + 0.5) / SAMPLES)
         drawn, resting = state.belief[at], space.rest[at]
-        at = np.where(resting & state.continuous, self._starts[at], at)
+        if state.continuous:  # what has not yet ended a cycle that is already counted stands at the next one's start
+            resting |= drawn["ended"] < -0.5 * drawn["mass"]
+            at, drawn[resting] = np.where(resting, self._starts[at], at), space.belief(drawn["mass"][resting])
         passed, seen = (drawn[field] / drawn["mass"][..., None] for field in ("passed", "seen"))
         worked = drawn["worked"] / drawn["mass"]
         samples = Samples(space.step[at], space.states.usual[at], space.states.left[at], worked, passed, seen)
@@ -264,8 +266,7 @@ class Bayes:
         )
         self._median = forecast.remaining.quantile(0.5)
         self._going = float(
-            weights[:-1] @ (1 - (1 - state.moving[:, None]) * np.minimum(2 * space.activity[at], 1)).mean(axis=1)
-            + weights[-1]
+            weights[:-1] @ going_on(space.activity[at], state.moving[:, None]).mean(axis=1) + weights[-1]
         )
         unlike = 0.0 if state.continuous or self._task else odds.unlike
         chances = {task: (1 - unlike) * chance for task, chance in forecast.probabilities().items()}

@@ -23,8 +23,9 @@ from .ros import RosDrive, no_standby
 from ..kinematics import ArmModel
 from ..real_arm import RealArm
 
-# %% ../../../nbs/robot/drives/31_ros2.ipynb #a6cb8440
+# %% ../../../nbs/robot/drives/31_ros2.ipynb #aa785dd5
 _AHEAD = 0.15  # seconds for which a command keeps the joints turning
+_JOINED = 0.6  # the share of that time within which the controller must be back on the commanded line
 _BRAKING = (0.05, 0.25)  # the least and the most seconds that braking takes
 _INACTIVE = 0.1  # seconds of joint states with no word from the controller that show it to be inactive
 _FROM_DESIRED = ("interpolate_from_desired_state", "open_loop_control")  # the parameter's new name and its old one
@@ -167,7 +168,7 @@ class _Ros2Drive(RosDrive):
         """Go on from `start` for `ahead` seconds and then brake, on a controller whose time runs at `pace`."""
         speeds, (least, most) = self._speeds, _BRAKING
         braking = pace * max(most * math.sqrt(min(largest(speeds / self.model.speed), 1.0)), least)
-        points = [_point(ahead, start + speeds * ahead, speeds)] if ahead else []
+        points = [_point(time, start + speeds * time, speeds) for time in (_JOINED * ahead, ahead) if time]
         points.append(_point(ahead + braking, start + speeds * (ahead + braking / 2), 0 * speeds))
         self._bridge.publish(self._arm, {"joint_names": list(self.model.joint_names), "points": points})
 

@@ -60,7 +60,7 @@ def _fits(models: Sequence[StepModel], ticks: Floats, events: Sequence[tuple[str
     between = mean + (best - mean) * (_WAITING + moves * (_BETWEEN - _WAITING))
     return np.column_stack([*blocks, between + moves * STAYING]), moves
 
-# %% ../../../nbs/tracking/segmenting/05_known.ipynb #b9a3c158
+# %% ../../../nbs/tracking/segmenting/05_known.ipynb #071148ba
 _MOVING = 0.99  # the activity from which a person is doing more than swaying
 _WINDOW = 8  # times the longest task
 _BREAK = 5.0  # seconds without frames that no cycle spans
@@ -122,7 +122,7 @@ def find_known(recording: Recording, contents: Contents) -> list[tuple[int, int,
             (name, time - times[first]) for name, time in recording.events if times[first] <= time <= times[stop - 1]
         ]
         for a, b, job in _cycles([job.model for job in jobs], ticks, events):
-            start, end = first + elapsed.searchsorted([(a - 1) * scale.tick, (b + 1) * scale.tick], "left")
+            start, end = first + elapsed.searchsorted([(a - 1) * scale.tick, b * scale.tick], "left")
             start = max(start, cycles[-1][1]) if cycles else start
             if end > start:
                 cycles.append((int(start), int(end), tuple(dict.fromkeys(jobs[job].tasks))))
