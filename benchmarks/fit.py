@@ -43,7 +43,6 @@ START = {
     "noise_floor": (0.005, 0.06),
     "pose_variance": 1.0,
     "speed_variance": 0.05,
-    "stillness": 0.025,
     "still_weight": 0.1,
     "stay": 0.22,
     "skip": 0.5,

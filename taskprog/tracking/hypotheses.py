@@ -18,7 +18,7 @@ from ..modeling.steps.features import VELOCITY
 from ..modeling.steps.states import Segments, States, activity
 from ..motion.arrays import Floats
 
-# %% ../../nbs/tracking/10_hypotheses.ipynb #aa981d1f
+# %% ../../nbs/tracking/10_hypotheses.ipynb #9f36abef
 Belief: TypeAlias = NDArray[Any]
 
 
@@ -51,7 +51,7 @@ class Hypotheses:
         )
         self.segments = parts._replace(first=parts.first + offsets, stop=parts.stop + offsets)
         self.step, self.rest = parts.step[self.states.segment], parts.rest[self.states.segment]
-        self.still = np.array([model.still(constants) for model in self.models])
+        self.still = np.array([model.still for model in self.models])
         self.activity = activity(own.sizes[:, VELOCITY], self.still[self.owner]) * ~self.rest
         self.seconds = np.maximum.reduceat(own.usual, self.starts)  # the usual length of each
         self.steps = max(len(model.graph.steps) for model in self.models)

@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# %% ../../../nbs/modeling/steps/00_constants.ipynb #d2032b32
+# %% ../../../nbs/modeling/steps/00_constants.ipynb #cf54a82e
 class Constants(NamedTuple):
     """The fitted constants of tracking, for work of one length."""
 
@@ -23,7 +23,6 @@ class Constants(NamedTuple):
     noise_floor: float  # the distance below which a match is no better
     pose_variance: float  # what a difference of pose is measured against, as a share of the task's variance
     speed_variance: float  # the same for velocities
-    stillness: float  # the squared velocity that counts as standing still, as a share of the task's mean
     still_weight: float  # the share of the evidence that counts while the person stands still
     # The transitions
     stay: float  # the probability of staying in a state
@@ -53,7 +52,6 @@ GESTURE = Constants(
     noise_floor=0.0039,
     pose_variance=0.167,
     speed_variance=0.0328,
-    stillness=0.012,
     still_weight=0.258,
     stay=0.373,
     skip=1.45,

@@ -24,7 +24,7 @@ from .smoothing import layout_of, ticks_of
 from .states import StepModel, activity, feature_weights, fit_model, log_likelihoods, points_of
 from ...motion.arrays import Floats, Ints, Singles
 
-# %% ../../../nbs/modeling/steps/05_decoding.ipynb #8d43e960
+# %% ../../../nbs/modeling/steps/05_decoding.ipynb #74e24438
 _MOVES = np.array([0.6, 0.0, 0.4, 0.9])  # the prices of advancing by 0 to 3 states
 STAYING = _MOVES[0]
 _JUMP, _PASSING = 2.0, 0.3  # the price of a jump, and of each moving state that it passes
@@ -90,7 +90,7 @@ def network_of(model: StepModel) -> tuple[Network, Floats]:
         prices = _DETOUR * passed * (odds < 1) - np.log(odds)
     between = np.where(segments.rest[:, None] | (steps[:, None] == steps), np.inf, prices[steps][:, steps])
     sources, targets = np.nonzero(np.isfinite(between))
-    busy = activity(model.states.sizes[:, VELOCITY], model.still(c))
+    busy = activity(model.states.sizes[:, VELOCITY], model.still)
     network = Network(segments.first, segments.stop, busy, sources.copy(), targets.copy(), between[sources, targets])
     return network, prices[-1, steps]
 
@@ -100,7 +100,7 @@ def fits_of(model: StepModel, features: Singles) -> tuple[Floats, Floats]:
     points, c = points_of(features, model.basis), model.scale.constants()
     bounds = np.tile([0, len(model.states.left)], (len(features), 1))
     fits = log_likelihoods(points, bounds, model.points, model.spreads, c).reshape(len(features), -1)
-    moving = activity(points.sizes[:, VELOCITY], model.still(c))
+    moving = activity(points.sizes[:, VELOCITY], model.still)
     fits *= (moving + c.still_weight * (1 - moving))[:, None]
     return fits, moving
 

@@ -134,7 +134,10 @@ def _pooled(features: Sequence[Floats], basis: Singles) -> list[tuple[Floats, Fl
         for own, at in zip(features, places)
     ]
 
-# %% ../../../nbs/modeling/steps/04_states.ipynb #85607a19
+# %% ../../../nbs/modeling/steps/04_states.ipynb #9e51ed1e
+_STILL = 0.08  # of a task's mean squared velocity; any lower, and a person who sways as they think counts as working
+
+
 class States(NamedTuple):
     """What is known of each state."""
 
@@ -187,12 +190,11 @@ class StepModel:
         motion = (self.states.features[:, VELOCITY].astype(float) ** 2).sum(axis=0)
         return motion / (motion.sum() + 1e-300)
 
-    def still(self, c: Constants) -> float:
+    @cached_property
+    def still(self) -> float:
         """The squared velocity at which a person counts as half still."""
-        return float(
-            c.stillness * self.spreads[VELOCITY]
-            + 0.03 * self.weights.jitter[0] * self.examples[0].step / self.scale.tick
-        )
+        jitter = self.weights.jitter[0] * self.examples[0].step / self.scale.tick
+        return float(_STILL * self.spreads[VELOCITY] + 0.03 * jitter)
 
 
 def activity(speeds: Floats | Singles, still: Floats | float) -> Floats:
