@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# %% ../../../nbs/modeling/steps/00_constants.ipynb #cf54a82e
+# %% ../../../nbs/modeling/steps/00_constants.ipynb #fffb2d1d
 class Constants(NamedTuple):
     """The fitted constants of tracking, for work of one length."""
 
@@ -44,42 +44,42 @@ class Constants(NamedTuple):
 
 
 GESTURE = Constants(
-    position=0.428,
-    posture=0.0745,
-    velocity=0.447,
-    trend=0.0368,
-    effort=0.064,
-    noise_floor=0.0039,
-    pose_variance=0.167,
-    speed_variance=0.0328,
-    still_weight=0.258,
-    stay=0.373,
-    skip=1.45,
-    adaptation=0.341,
-    jump=0.00417,
-    hold_exit=0.0273,
-    lead_penalty=1.4,
-    detour=0.0113,
-    background=0.589,
-    tempering=0.368,
-    pace_persistence=0.909,
-    progress_pace=0.797,
-    spread=0.223,
-    pace_spread=0.894,
-    delay=0.384,
+    position=0.347,
+    posture=0.158,
+    velocity=0.505,
+    trend=0.13,
+    effort=0.0735,
+    noise_floor=0.009,
+    pose_variance=0.623,
+    speed_variance=0.0752,
+    still_weight=0.438,
+    stay=0.134,
+    skip=0.665,
+    adaptation=1.51,
+    jump=0.0221,
+    hold_exit=0.0174,
+    lead_penalty=2.62,
+    detour=0.0532,
+    background=0.631,
+    tempering=0.584,
+    pace_persistence=0.749,
+    progress_pace=0.681,
+    spread=0.302,
+    pace_spread=1.65,
+    delay=0.218,
 )
 ASSEMBLY = GESTURE._replace(
-    position=0.36,
-    velocity=0.588,
-    effort=0.255,
-    noise_floor=0.064,
-    hold_exit=0.327,
-    lead_penalty=0.702,
-    background=0.422,
-    tempering=0.0305,
-    pace_persistence=0.176,
-    progress_pace=0.121,
-    spread=0.638,
+    position=0.438,
+    velocity=0.584,
+    effort=0.302,
+    noise_floor=0.0928,
+    hold_exit=0.451,
+    lead_penalty=0.557,
+    background=0.409,
+    tempering=0.0244,
+    pace_persistence=0.204,
+    progress_pace=0.0677,
+    spread=0.592,
 )
 
 
