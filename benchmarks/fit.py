@@ -3,7 +3,8 @@
     python benchmarks/fit.py DATA LONG
 
 Each folder holds a sub-folder of labelled recordings for each set, as for `taskprog evaluate`. The search starts from
-the round numbers in START. Every trial is run twice, with the logarithms of the constants nudged one random way and
+the round numbers in START, which are typical of longer searches on all the sets.
+Every trial is run twice, with the logarithms of the constants nudged one random way and
 then the opposite way, and the differences in loss add up to a gradient. It is seeded, so it gives the same result on
 the same sets. The spread is then set so that 80% intervals hold the truth 80% of the time. With --sets it fits on some
 of the sets only.
@@ -35,35 +36,35 @@ from taskprog.tracking.bayes import Bayes
 
 # One value for all work, or one for a gesture and one for an assembly.
 START = {
-    "position": (0.4, 0.15),
+    "position": (0.4, 0.35),
     "posture": 0.12,
-    "velocity": (0.6, 0.4),
-    "trend": 0.04,
-    "effort": (0.08, 0.17),
+    "velocity": (0.5, 0.55),
+    "trend": 0.05,
+    "effort": (0.065, 0.25),
     "noise_floor": (0.005, 0.06),
-    "pose_variance": 1.0,
-    "speed_variance": 0.05,
-    "still_weight": 0.1,
-    "stay": 0.22,
-    "skip": 0.5,
+    "pose_variance": 0.4,
+    "speed_variance": 0.045,
+    "still_weight": 0.15,
+    "stay": 0.25,
+    "skip": 1.0,
     "adaptation": 0.5,
-    "jump": 0.004,
-    "hold_exit": (0.03, 0.4),
-    "lead_penalty": (1.2, 0.7),
-    "detour": 0.04,
-    "background": (0.6, 0.4),
+    "jump": 0.005,
+    "hold_exit": (0.03, 0.3),
+    "lead_penalty": (1.7, 0.7),
+    "detour": 0.035,
+    "background": (0.65, 0.4),
     "tempering": (0.3, 0.03),
-    "pace_persistence": (1.0, 0.2),
-    "progress_pace": (0.8, 0.15),
+    "pace_persistence": (1.0, 0.13),
+    "progress_pace": (0.7, 0.14),
     "spread": (0.25, 0.35),
-    "pace_spread": 1.5,
+    "pace_spread": 1.2,
     "delay": 0.4,
 }
 NAMES = [(name, end) for name, value in START.items() for end in range(np.size(value))]
 SENSITIVE = {"background": 0.3, "progress_pace": 0.4, "stay": 0.5, "skip": 0.5, "spread": 0.0}
 SCALES = np.array([SENSITIVE.get(name, 1.0) for name, _ in NAMES])
 HIGHEST = np.log([{"hold_exit": 0.8, "still_weight": 1, "stay": 0.7, "jump": 0.05}.get(name, 9) for name, _ in NAMES])
-NUDGE, RATE = 0.25, 0.16
+NUDGE, RATE = 0.25, 0.05  # at a higher rate, the constants that the data hardly decides drift far
 LONG = 10  # seconds from which a set's cycles count as long
 # For each protocol and condition: trials in a step, their weight, and a typical error in points.
 PLAN = {
@@ -235,7 +236,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+")
     parser.add_argument("--sets", nargs="+", help="fit on these only")
-    parser.add_argument("--steps", type=int, default=40, help="of the tracker's search; 0 keeps its constants")
+    parser.add_argument("--steps", type=int, default=30, help="of the tracker's search; 0 keeps its constants")
     parser.add_argument("--no-filing", action="store_true", help="keep the constants of filing")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--output", type=Path, help="also write them to this JSON file")

@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# %% ../../../nbs/modeling/steps/00_constants.ipynb #fffb2d1d
+# %% ../../../nbs/modeling/steps/00_constants.ipynb #c33627c3
 class Constants(NamedTuple):
     """The fitted constants of tracking, for work of one length."""
 
@@ -44,42 +44,42 @@ class Constants(NamedTuple):
 
 
 GESTURE = Constants(
-    position=0.347,
-    posture=0.158,
-    velocity=0.505,
-    trend=0.13,
-    effort=0.0735,
-    noise_floor=0.009,
-    pose_variance=0.623,
-    speed_variance=0.0752,
-    still_weight=0.438,
-    stay=0.134,
-    skip=0.665,
-    adaptation=1.51,
-    jump=0.0221,
-    hold_exit=0.0174,
-    lead_penalty=2.62,
-    detour=0.0532,
-    background=0.631,
-    tempering=0.584,
-    pace_persistence=0.749,
-    progress_pace=0.681,
-    spread=0.302,
-    pace_spread=1.65,
-    delay=0.218,
+    position=0.315,
+    posture=0.115,
+    velocity=0.394,
+    trend=0.0684,
+    effort=0.0544,
+    noise_floor=0.00626,
+    pose_variance=0.354,
+    speed_variance=0.0708,
+    still_weight=0.24,
+    stay=0.234,
+    skip=1.07,
+    adaptation=0.547,
+    jump=0.00813,
+    hold_exit=0.0295,
+    lead_penalty=1.97,
+    detour=0.0382,
+    background=0.668,
+    tempering=0.314,
+    pace_persistence=0.914,
+    progress_pace=0.682,
+    spread=0.165,
+    pace_spread=1.17,
+    delay=0.415,
 )
 ASSEMBLY = GESTURE._replace(
-    position=0.438,
-    velocity=0.584,
-    effort=0.302,
-    noise_floor=0.0928,
-    hold_exit=0.451,
-    lead_penalty=0.557,
-    background=0.409,
-    tempering=0.0244,
-    pace_persistence=0.204,
-    progress_pace=0.0677,
-    spread=0.592,
+    position=0.45,
+    velocity=0.7,
+    effort=0.195,
+    noise_floor=0.0769,
+    hold_exit=0.248,
+    lead_penalty=0.602,
+    background=0.361,
+    tempering=0.0245,
+    pace_persistence=0.16,
+    progress_pace=0.127,
+    spread=0.688,
 )
 
 
