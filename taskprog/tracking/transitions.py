@@ -53,7 +53,7 @@ def _sweep(
                 new[s, i] += landed
                 carried[0, i] = back - landed
 
-# %% ../../nbs/tracking/13_transitions.ipynb #2b3f264f
+# %% ../../nbs/tracking/13_transitions.ipynb #1ce55b27
 _OMISSION = 0.4  # the odds of leaving out one step
 _REDO = 0.3  # of doing a step again
 _OUT_OF_TURN = 0.03  # of the third run of a step, say, before its second
@@ -108,9 +108,11 @@ class Transitions:
         slower = pace[:, None] ** c.adaptation
         moves = (c.skip / slower) ** np.arange(3)
         moves *= (1 - np.minimum(c.stay * slower, 0.9)) / moves.sum(axis=1, keepdims=True)
+        # In a hold no evidence sets the pace, so it passes at one state a tick.
+        timed = going * (space.activity + (1 - space.activity) / (moves @ np.arange(1, 4))[space.owner])
         new, out = np.empty_like(belief), np.zeros(len(self._bounds), belief.dtype)
         rates, tables = (
-            np.concatenate([going[None], self._rates * seen[space.owner]]),
+            np.concatenate([timed[None], self._rates * seen[space.owner]]),
             [table_of(each) for each in (belief, new, out)],
         )
         carried = np.zeros((5, tables[0].shape[1]))
