@@ -3,11 +3,10 @@
     python benchmarks/fit.py DATA LONG
 
 Each folder holds a sub-folder of labelled recordings for each set, as for `taskprog evaluate`. The search starts from
-the round numbers in START, which are typical of longer searches on all the sets.
-Every trial is run twice, with the logarithms of the constants nudged one random way and
-then the opposite way, and the differences in loss add up to a gradient. It is seeded, so it gives the same result on
-the same sets. The spread is then set so that 80% intervals hold the truth 80% of the time. With --sets it fits on some
-of the sets only.
+the round numbers in START, which are typical of longer searches on all the sets. Every trial is run twice, with the
+logarithms of the constants nudged one random way and then the opposite way, and the differences in loss add up to a
+gradient. It is seeded, so it gives the same result on the same sets. The spread is then set so that 80% intervals hold
+the truth 80% of the time. With --sets it fits on some of the sets only.
 """
 
 import argparse

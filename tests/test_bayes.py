@@ -52,7 +52,8 @@ def repeat(person, lessons):
 def test_it_follows_any_pace_at_any_rate(lessons, repeat, tempo, rate):
     cycle, truth = replayed(repeat, np.arange(0, len(repeat) - 1, tempo * 30 / rate), rate)
     library = taught(lessons)
-    assert np.abs(progress(library, cycle) - truth).mean() < 0.05  # a clock's is 0.2
+    # A clock's is 0.2. A slow start may be a hesitation, so a slow pace is believed only by degrees.
+    assert np.abs(progress(library, cycle) - truth).mean() < (0.05 if tempo >= 1 else 0.08)
     assert not library.learn(cycle).is_new
 
 

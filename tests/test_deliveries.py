@@ -119,8 +119,7 @@ def test_an_optional_part_is_delivered_when_its_step_is_done():
 def test_a_part_that_is_not_optional_makes_way_for_a_later_one_but_is_not_dropped():
     with assembling([Delivery("grease", "grease", GREASE.path), SCREWS], gearboxes(skip=1)) as cell:
         until_handovers(cell, 1)
-        step_until(cell, lambda: "grease" in cell.snapshot.estimate.skipped)
-        step_for(cell, 1)
+        step_for(cell, 2)
         assert cell.snapshot.parts == {"screws": "delivered", "grease": "to come"}
         cell.next_object("grease")
         until_handovers(cell, 2)

@@ -15,8 +15,9 @@ from ..modeling.steps.states import Points, activity, by_feature, log_likelihood
 from ..motion.arrays import Floats, Ints
 from .hypotheses import Hypotheses
 
-# %% ../../nbs/tracking/11_evidence.ipynb #ba3f473f
+# %% ../../nbs/tracking/11_evidence.ipynb #9defea61
 _MEMORY = (30.0, 1000.0)  # ticks over which the offsets are learned, in a gesture and in an assembly
+_STALE = 0.85  # what each tick of stillness counts for, beside the last: it shows the same pose again
 _REFRESH = 8  # ticks between two estimates of the viewpoint, after the first few
 
 
@@ -48,6 +49,7 @@ class MotionEvidence:
     def reset(self) -> None:
         """Meet a new person."""
         self._means, self._counts = np.stack([self._weights.mean] * 2), np.zeros(self._weights.mean.shape)
+        self._fresh = np.ones(len(self._space))
         self._ticks, self._features = 0, np.full(self._weights.gain.shape, np.nan, dtype=np.float32)
 
     def forget(self, shares: Floats) -> None:
@@ -75,7 +77,8 @@ class MotionEvidence:
         points = points_of(features, self._basis)
         moving = 1 - visible * (1 - activity(points.sizes[:, VELOCITY], space.still))
         fits = log_likelihoods(points, space.bounds, self._states, self._spreads, c)
-        fits *= (visible * (moving + c.still_weight * (1 - moving)))[space.owner]
+        self._fresh = moving + (1 - moving) * _STALE * self._fresh
+        fits *= (visible * (moving + c.still_weight * (1 - moving) * self._fresh))[space.owner]
         return Observation(fits, moving, visible)
 
 # %% ../../nbs/tracking/11_evidence.ipynb #3e742ec0
