@@ -6,6 +6,7 @@
 __all__ = ['Delivery', 'checked_deliveries', 'usual_times', 'network_of', 'Schedule']
 
 # %% ../../nbs/live/22_deliveries.ipynb #1c7b331e
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -74,7 +75,7 @@ def usual_times(library: TaskLibrary) -> dict[str, float]:
     marks = [mark for task in library.tasks.values() for mark in task.milestones.items()]
     return dict(sorted(marks, key=lambda mark: mark[1]))
 
-# %% ../../nbs/live/22_deliveries.ipynb #263c37e6
+# %% ../../nbs/live/22_deliveries.ipynb #d89687ca
 def network_of(path: Path, deliveries: Sequence[Delivery]) -> Network:
     """The paths of the `deliveries`, where `path` serves those that have none; or an error if they do not connect."""
     return Network({each.name: each.path or path for each in deliveries} or {"": path})
@@ -140,6 +141,10 @@ class Schedule:
             return found[0]
         names = ", ".join(each.name for each in self.deliveries) or "none"
         raise TaskprogError(f"There is no delivery named {name!r:.60}. This cell's are: {names}.")
+
+    def owes(self, delivery: Delivery) -> bool:
+        """Whether this cycle has neither delivered nor skipped it."""
+        return delivery in self._pending
 
     def before(self, delivery: Delivery) -> list[Delivery]:
         """The parts that would have come before this one."""

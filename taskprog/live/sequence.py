@@ -32,7 +32,7 @@ from ..sensors import Frame
 from ..sensors.replay import person_of
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/24_sequence.ipynb #55b2008b
+# %% ../../nbs/live/24_sequence.ipynb #de49ed1a
 _PAST_STAGING = STAGING + 1e-6  # the position at which the final approach has begun
 _ON_PATH = 0.02  # radians
 _IGNORED = 5.0  # seconds for which the first object is offered before the cell says what it waits for
@@ -213,7 +213,11 @@ class HandoverSequence:
 
     def call(self, now: float, *, wanted: bool, part: str | None = None) -> None:
         """The operator says that the person is ready; or, with `wanted`, asks for the object. `part` names it."""
-        if part is not None and (delivery := self.schedule.named(part)).name != self.schedule.next.name:
+        if part is not None and self.schedule.owes(delivery := self.schedule.named(part)) and self.schedule.ending:
+            self._check_change()
+            self.schedule.bring_forward(delivery)  # the forecast had given its step up
+            self._follow_schedule()
+        elif part is not None and delivery.name != self.schedule.next.name:
             self._check_change()
             for passed in self.schedule.before(delivery):
                 self._drop(passed, now)

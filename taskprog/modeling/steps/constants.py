@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# %% ../../../nbs/modeling/steps/00_constants.ipynb #c33627c3
+# %% ../../../nbs/modeling/steps/00_constants.ipynb #591790f0
 class Constants(NamedTuple):
     """The fitted constants of tracking, for work of one length."""
 
@@ -44,42 +44,42 @@ class Constants(NamedTuple):
 
 
 GESTURE = Constants(
-    position=0.315,
-    posture=0.115,
-    velocity=0.394,
-    trend=0.0684,
-    effort=0.0544,
-    noise_floor=0.00626,
-    pose_variance=0.354,
-    speed_variance=0.0708,
-    still_weight=0.24,
-    stay=0.234,
-    skip=1.07,
-    adaptation=0.547,
-    jump=0.00813,
-    hold_exit=0.0295,
-    lead_penalty=1.97,
-    detour=0.0382,
-    background=0.668,
-    tempering=0.314,
-    pace_persistence=0.914,
-    progress_pace=0.682,
-    spread=0.165,
-    pace_spread=1.17,
-    delay=0.415,
+    position=0.313,
+    posture=0.109,
+    velocity=0.391,
+    trend=0.0617,
+    effort=0.0576,
+    noise_floor=0.00591,
+    pose_variance=0.342,
+    speed_variance=0.0688,
+    still_weight=0.247,
+    stay=0.228,
+    skip=1.15,
+    adaptation=0.641,
+    jump=0.00827,
+    hold_exit=0.0281,
+    lead_penalty=1.86,
+    detour=0.0394,
+    background=0.68,
+    tempering=0.316,
+    pace_persistence=0.88,
+    progress_pace=0.705,
+    spread=0.142,
+    pace_spread=1.28,
+    delay=0.344,
 )
 ASSEMBLY = GESTURE._replace(
-    position=0.45,
-    velocity=0.7,
-    effort=0.195,
-    noise_floor=0.0769,
-    hold_exit=0.248,
-    lead_penalty=0.602,
-    background=0.361,
-    tempering=0.0245,
-    pace_persistence=0.16,
-    progress_pace=0.127,
-    spread=0.688,
+    position=0.411,
+    velocity=0.707,
+    effort=0.217,
+    noise_floor=0.0739,
+    hold_exit=0.255,
+    lead_penalty=0.732,
+    background=0.368,
+    tempering=0.0251,
+    pace_persistence=0.132,
+    progress_pace=0.126,
+    spread=0.638,
 )
 
 
