@@ -22,8 +22,7 @@ HAND = KINECT_JOINTS.index("HandLeft")
 def test_bones_keep_their_lengths_and_motion_is_smooth(seed):
     person = SyntheticPerson(seed, noise=0, dropout=0, hesitation=0.3)
     positions = kitchen(person, tasks=KITCHEN_TASKS + MAILROOM_TASKS).positions
-    bones = [bone for bone in BONES if set(bone) <= set(KINECT_JOINTS)]
-    ends = positions[:, [[KINECT_JOINTS.index(joint) for joint in bone] for bone in bones]]
+    ends = positions[:, [[KINECT_JOINTS.index(joint) for joint in bone] for bone in BONES]]
     assert np.ptp(np.linalg.norm(ends[:, :, 0] - ends[:, :, 1], axis=-1), axis=0).max() < 1e-9
     assert np.linalg.norm(np.diff(positions, axis=0), axis=-1).max() * 30 < 4
     assert np.linalg.norm(np.diff(positions, 2, axis=0), axis=-1).max() * 30**2 < 30

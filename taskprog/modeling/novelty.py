@@ -113,7 +113,7 @@ def align(a: Example, b: Example) -> Ints:
     mine, theirs = dtw_path(x, y, _BAND).T * (_MOST_SAMPLES - 1) // (len(x) - 1)
     return np.c_[_route(a).frames[mine], _route(b).frames[theirs]].round().astype(np.int64)
 
-# %% ../../nbs/modeling/22_novelty.ipynb #a9a76628
+# %% ../../nbs/modeling/22_novelty.ipynb #6f0953fc
 THRESHOLD = 1.0  # the highest cost of a repeat
 _ORDERLY = 0.28  # the share of the disordered mismatch that a repeat may have, times the root of its length
 _CLOSE = 0.15  # a mismatch that is allowed in any order, as for the strokes of a wipe
@@ -124,7 +124,8 @@ _UNRELATED = 100.0  # the cost of two cycles that cannot be compared
 
 _POSTURE = 0.2  # the weight of a difference in mean pose, beside one in the route
 _JOB = 10.0  # seconds from which a cycle may be a task in another style
-_CHANCE = 1.4  # what a route of one gesture may gain from another task's order by chance; it falls with the length
+# Any two short cycles go out and come back in the same order. The gain that is needed is 1 at these lengths.
+_ONE_OUTING, _BRIEF = 1.55, 2.4  # gestures; and seconds, where there is no route
 _gains: WeakKeyDictionary[Example, WeakKeyDictionary[Example, float]] = WeakKeyDictionary()
 
 
@@ -150,8 +151,10 @@ def cost(a: Example, b: Example, filing: Filing = FILING) -> float:
     routes = (a.seen & b.seen).sum() > 1 and a.moves and b.moves
     found, (shorter, longer) = _route_cost(a, b, filing) if routes else _UNRELATED, sorted((a.duration, b.duration))
     if found > THRESHOLD and (shorter > _JOB or not routes) and longer < 3 * shorter:
-        least, length = (filing.order_gain, mismatch(a, b).length) if routes else (filing.order_gain / 2, shorter / 2)
-        needed = max(least, _CHANCE / length**2)
+        if routes:
+            needed = max(filing.order_gain, (_ONE_OUTING / mismatch(a, b).length) ** 3)
+        else:
+            needed = max(filing.order_gain / 2, (_BRIEF / shorter) ** 2)
         found = min(found, needed / max((order_gain(a, b) + order_gain(b, a)) / 2, 1e-9))
     return found
 

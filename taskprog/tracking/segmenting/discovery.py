@@ -115,12 +115,13 @@ def _cycles(activity: Activity, laps: Floats) -> tuple[Ints, Ints]:
         return none, outings
     return spans, outings
 
-# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #7279fb8b
+# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #26cb578b
 _SEARCHES = 12  # for further tasks
 _LEFT_OVER = 0.05  # the share of the busy time that is not worth another search
 _STROKE = 1.5  # seconds under which a repeat may be just a stroke
 _MOST = 0.7  # of the busy time, which strokes and rare repeats must fill
 _OFTEN = 5  # repeats that count however little of the work they are
+_WAIT = 0.8  # seconds from which a rest may be a wait between two cycles
 _LOOSE = 0.5  # the gain below which fewer than `_OFTEN` repeats may be chance
 _BREAK = 5.0  # seconds without frames, or without a person, that no cycle spans
 
@@ -159,6 +160,10 @@ def _search(activity: Activity, ongoing: bool) -> tuple[Ints, list[str]]:
         left = replace(activity, busy=activity.busy * ~taken)
         if taken.sum() == before or left.busy.sum() < _LEFT_OVER * activity.busy.sum():
             break
+    waits = activity.rests[np.diff(activity.rests).ravel() * activity.step >= _WAIT]
+    if not found and len(at := np.unique(activity.clock[waits.sum(axis=1) // 2])) >= _OFTEN:
+        # Tasks in no order make no loop, but the person may wait at one place between them.
+        found = [(start, stop, 0) for start, stop in _cycles(activity, np.c_[at[:-1], at[1:]])[1]]
     return np.array(sorted(found), dtype=np.int64).reshape(-1, 3), doubts
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Mark', 'Limits', 'asset', 'Look', 'mark', 'Chart', 'shape', 'skeleton', 'robot', 'Stage']
 
-# %% ../../../nbs/views/shared/00_canvas.ipynb #8b6ef70f
+# %% ../../../nbs/views/shared/00_canvas.ipynb #5ad7ff9f
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
@@ -17,7 +17,7 @@ import traitlets
 from numpy.typing import ArrayLike
 
 from ...motion.arrays import Floats, Ints
-from ...motion.joints import BONES, canonical
+from ...motion.joints import BONES, FINGER_BONES, canonical
 from ..style import PERSON, ROBOT
 
 # %% ../../../nbs/views/shared/00_canvas.ipynb #9e860ad8
@@ -122,7 +122,7 @@ class Chart(anywidget.AnyWidget):
         elif self._on_point:
             self._on_point(message["x"])
 
-# %% ../../../nbs/views/shared/00_canvas.ipynb #3fa56986
+# %% ../../../nbs/views/shared/00_canvas.ipynb #60272e23
 def shape(
     kind: Literal["line", "dots", "post"], points: ArrayLike, colour: str | None = None, **look: Unpack[Look]
 ) -> Mark:
@@ -137,7 +137,7 @@ _TORSO = ("ShoulderLeft", "ShoulderRight", "HipRight", "HipLeft", "ShoulderLeft"
 def _bones(joints: tuple[str, ...]) -> tuple[Ints, list[int]]:
     "Indices that trace every bone, with -1 to lift the pen, and the head's index if there is one."
     index = {canonical(name): i for i, name in enumerate(joints)}
-    parents = {child: parent for parent, child in BONES}
+    parents = {child: parent for parent, child in BONES + FINGER_BONES}
     trace = []
     for name, i in index.items():
         parent = parents.get(name)
