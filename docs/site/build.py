@@ -113,11 +113,7 @@ def menus(pages: Path, names: list[str]) -> dict[str, Any]:
 
 def lay_out(pages: Path) -> None:
     """Write everything that the site is made of into the folder `pages`."""
-    sources = [
-        file
-        for each in ("*.md", "docs/*.*", "data/*.md", "nbs/**/*.*")
-        for file in ROOT.glob(each)
-    ]
+    sources = [file for each in ("*.md", "docs/*.*", "data/*.md", "nbs/**/*.*") for file in ROOT.glob(each)]
     for source in sources:
         place, relink = source.relative_to(ROOT), partial(relinked, page=source, pages=pages)
         target = pages / ("index.md" if place == Path("README.md") else place)

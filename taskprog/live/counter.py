@@ -14,7 +14,7 @@ from ..motion.milestones import moments_within
 from ..tracking.estimate import Estimate
 from ..tracking.segmenting.segment import Segmented
 
-# %% ../../nbs/live/13_counter.ipynb #65d1f4b3
+# %% ../../nbs/live/13_counter.ipynb #59fc4b1a
 @dataclass(frozen=True)
 class CountedCycle:
     """Cycle `number`, counted from 1. `task` is None for untaught work, and `start` if it was joined in the middle.
@@ -42,6 +42,9 @@ def counted_cycles(shift: Segmented) -> Iterator[CountedCycle]:
         yield CountedCycle(number, task or None, first, last, numbered(seen), unsure=unsure, skipped=names)
 
 
+_OPENING = 0.01  # the progress below which even the first step is seen to begin
+
+
 class CycleCounter:
     """Follows the estimates of a continuous tracker. `count` is the number of cycles that have ended."""
 
@@ -60,6 +63,7 @@ class CycleCounter:
         if estimate.step != self._step:
             self._step, self._began[estimate.step] = estimate.step, time
         self._ahead.update(n for n in estimate.milestones if n not in self._ahead and estimate.chance(n) > 0.5)
+        self._ahead.update(estimate.milestones if estimate.progress < _OPENING else ())
         done = {name: self._began.get(name, time) for name in estimate.done if name in self._ahead}
         return self._untold(done, [name for name in estimate.skipped if name in self._ahead], time)
 
