@@ -111,3 +111,28 @@ def test_the_status_is_live_or_says_that_it_is_not_through_closing_delay_and_res
     lab.reset()
     saved = lab.call("GET", "api/contents/line.ipynb")["content"]["cells"][0]["outputs"]
     assert saved[0]["data"] == {"text/plain": "Cockpit (run this cell)"}
+
+
+def test_a_key_jogs_and_stop_works_under_a_dialog(lab):
+    page = open_notebook(lab, "dialog.ipynb", COCKPIT.format("dialog"), "print(cockpit.cell.arm.state.joints[0] > 0)")
+    cockpit = view(page, "Cockpit")
+    click(cockpit, "Connect", "Enable")
+    cockpit.get_by_role("tab", name="Teach a path").click()
+    cockpit.get_by_role("button", name="Jog joint 1 up").press("Space", delay=2000)
+    run_cell(page, 1)
+    expect(page.locator(".jp-Cell").nth(1).locator(".jp-OutputArea-output")).to_contain_text("True")
+    command(page, "help:about")
+    expect(page.locator(".jp-Dialog")).to_be_visible()
+    page.locator(".tp-floating-stop").click()
+    expect(cockpit).to_contain_text("gen3_7dof: stopped")
+
+
+def test_a_row_chooses_its_cycle_and_nothing_is_taken_out_unasked(lab):
+    source = "Recorder(kitchen(tasks=['towel_wipe', 'phone_call']), 'rows.taskprog', folder='rows')"
+    recorder = view(open_notebook(lab, "rows.ipynb", source, height=1200), "Recorder")
+    click(recorder, "Teach the library")
+    expect(recorder).to_contain_text("Cycles learned: 2")
+    recorder.locator("tr[data-row='1']").click()
+    expect(recorder.get_by_label("Name", exact=True)).to_have_value("phone_call")
+    click(recorder, "Delete cycle", "Teach the library")
+    expect(recorder).to_contain_text("no longer marks the task “phone_call”")

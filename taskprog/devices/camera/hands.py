@@ -73,9 +73,10 @@ class Sides:
         left.votes, right.votes = (lead := (left.votes - right.votes) / 2), -lead
         return [left, right]
 
-# %% ../../../nbs/devices/camera/06_hands.ipynb #1ed3b809
+# %% ../../../nbs/devices/camera/06_hands.ipynb #45043779
 SIGNALS = ("left in picture", "right in picture")
 BONES = np.array([bone for first in range(1, 21, 4) for bone in pairwise([0, *range(first, first + 4)])])
+_SAME = 0.04  # metres within which two hands are one, found twice
 _STEADY = 1800  # hands over which the picture's scale is averaged
 
 
@@ -93,11 +94,12 @@ class HandFinder:
     def find(self, shot: Shot) -> Found:
         """The left hand's joints and then the right's, in metres with y up the picture."""
         result, (height, width, _) = self._landmarker(shot.picture, shot.time), shot.picture.shape
-        hands, corner = [], np.array([width, height])
+        hands, corner = list[Hand](), np.array([width, height])
         for marks, (side, *_) in zip(result.hand_landmarks, result.handedness):
             pixels = np.array([(mark.x, mark.y, mark.z) for mark in marks]) * (width, height, width)
             hand = Hand(pixels, (2 * side.score - 1) * (1 if side.category_name == "Left" else -1), shot.time)
-            if ((hand.centre[:2] >= 0) & (hand.centre[:2] <= corner)).all():
+            again = any(np.linalg.norm((hand.centre - each.centre)[:2]) < _SAME * each.size for each in hands)
+            if ((hand.centre[:2] >= 0) & (hand.centre[:2] <= corner)).all() and not again:
                 hands.append(hand)
                 self._count += 1
                 self._scale += (hand.size - self._scale) / min(self._count, _STEADY)
