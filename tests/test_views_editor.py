@@ -403,3 +403,11 @@ def test_a_take_of_signals_alone_keeps_them_and_is_taught():
     screen.click("Teach the library")
     kept = Recorder().recording
     assert counts() == {"a": 3} and list(kept.signals) == ["wrist"] and kept.events == take.events
+
+
+def test_a_task_that_somebody_else_taught_from_the_same_cycle_is_not_renamed_unasked():
+    library = tp.TaskLibrary()
+    library.learn(MIXED.cycles()[0], "theirs")
+    screen = Screen(Recorder(MIXED, library))
+    screen.click("Teach the library")
+    assert "the task “theirs”" in screen.words and list(library.tasks) == ["theirs"]

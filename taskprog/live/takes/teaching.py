@@ -74,7 +74,7 @@ def digest(recording: Recording, *more: object) -> str:
     frames = b"".join(np.nan_to_num(each).astype("<f4").tobytes() for each in values)
     return hashlib.blake2b(frames + repr(more).encode(), digest_size=5).hexdigest()
 
-# %% ../../../nbs/live/takes/02_teaching.ipynb #a8e57fcf
+# %% ../../../nbs/live/takes/02_teaching.ipynb #b50193c0
 _MOST_UNSEEN = 1 / 3  # the share of a cycle's time in which the person may be missing
 _SAME = 0.5  # the overlap above which a cycle is an earlier one with a moved mark
 _Filed = dict[tuple[int, int], tuple[Entry, str]]  # by span, each entry that a library has, and its task
@@ -119,7 +119,13 @@ class Teaching:
         library, wanted, (verdicts, _) = self._file.library, self._wanted(), self.review()
         coming = [entry for entry, verdict in zip(wanted, verdicts) if not (verdict.entry or verdict.refusal)]
         filed, kept = self._filed(library, wanted).values(), [verdict.entry for verdict in verdicts]
-        lost = Counter(task for old, task in filed if old not in kept and all(old.overlap(e) <= _SAME for e in coming))
+        own = {(o.start, o.stop) for _, _, o in contents_of(library).cycles if o.take == self._digest}
+
+        def is_replaced(old: Entry) -> bool:
+            "A cycle that somebody else has taught is not renamed unasked."
+            return any(old.overlap(new) > _SAME and (old.span in own or new.name == old.name) for new in coming)
+
+        lost = Counter(task for old, task in filed if old not in kept and not is_replaced(old))
         return [
             f"the task “{task}”" if count >= library.tasks[task].count else f"{count} of the cycles of “{task}”"
             for task, count in lost.items()

@@ -43,7 +43,7 @@ def in_words(verdict: Verdict, unseen: float, library: TaskLibrary) -> tuple[Htm
         return words, ""
     return words, "the first task" if entry.cost is None else f"{entry.cost:.0%} of the threshold"
 
-# %% ../../../nbs/views/recorder/00_editor.ipynb #d35062a0
+# %% ../../../nbs/views/recorder/00_editor.ipynb #d9d72a53
 _ZOOMS = {"all": 0, "5 min": 300, "1 min": 60, "15 s": 15}  # seconds on view
 _Edit = Callable[[Take], object]
 
@@ -103,7 +103,8 @@ class Editor:
         take, times, library = self._take, self._times, self._session.file.library
         verdicts, rows = dict(zip(take.cycles, self._session.teaching.review()[0])), []
         for i, (cycle, verdict) in enumerate(verdicts.items(), 1):
-            named = lines(cycle.name, span(", ".join(name for name, _ in take.milestones(cycle)), look="hint"))
+            steps = [name for name, _ in take.milestones(cycle)]
+            named = lines(cycle.name, span(", ".join(steps) if len(steps) < 4 else f"{len(steps)} steps", look="hint"))
             when = span(f"{times[cycle.start]:.1f} to {times[cycle.stop - 1]:.1f}", look="unbroken")
             rows.append((i, when, named, *in_words(verdict, take.unseen(cycle), library)))
         self._filed = {cycle: verdict.task for cycle, verdict in verdicts.items() if verdict.task}
