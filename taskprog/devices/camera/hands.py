@@ -20,13 +20,13 @@ from .feeds import Shot
 from .model import Landmarker
 from .pictures import Found
 
-# %% ../../../nbs/devices/camera/06_hands.ipynb #50736ee0
+# %% ../../../nbs/devices/camera/06_hands.ipynb #45c57383
 _PALM = [0, 5, 9, 13, 17]  # the wrist and the knuckles
 _PALM_LENGTH = 0.09  # metres from an adult's wrist to their knuckles
 _BLINK = 0.5  # seconds for which a hand may be lost and still be known
 _REACH = 0.1  # metres that a hand may seem to move in no time
 _SPEED = 2.0  # metres a second that it may really move
-_VERDICT = 0.5  # what a lone hand's side so far counts for, as a vote
+_VERDICT, _PAIRED = 0.5, 0.2  # what a hand's side so far counts for as a vote, alone and beside the other
 _MEMORY = 1.5  # seconds over which votes fade
 
 
@@ -73,7 +73,7 @@ class Sides:
                 hand.votes += math.copysign(_VERDICT, hand.votes)
             return [next((hand for hand in hands if (hand.votes > 0) == left), None) for left in (True, False)]
         right, left = sorted(hands, key=lambda hand: hand.votes)
-        left.votes, right.votes = (lead := (left.votes - right.votes) / 2), -lead
+        left.votes, right.votes = (lead := (left.votes - right.votes) / 2 + _PAIRED), -lead
         return [left, right]
 
 # %% ../../../nbs/devices/camera/06_hands.ipynb #45043779
