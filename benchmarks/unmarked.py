@@ -2,8 +2,8 @@
 
     python benchmarks/unmarked.py DATA LONG
 
-Each folder holds a sub-folder of labelled recordings for each set, as for `taskprog evaluate`. docs/results.md explains
-the rows. A figure is left blank where a set has too few people, tasks or repeats for it.
+Each folder holds a sub-folder of labelled recordings for each set, as for `taskprog evaluate`. A figure
+is left blank where a set has too few people, tasks or repeats for it.
 """
 
 import argparse

@@ -46,7 +46,7 @@ def relinked(markdown: str, page: Path, pages: Path) -> str:
         place = target.relative_to(ROOT)
         if place == Path("README.md"):
             place = Path("index.md")
-        elif place.suffix not in (".md", ".ipynb", ".png"):
+        elif place.suffix not in (".md", ".ipynb", ".png", ".gif"):
             place = place.with_name(f"{place.name}.txt")  # which a browser shows, and nbdev leaves alone
             shutil.copyfile(target, _made(pages / place))
         return Path(os.path.relpath(ROOT / place, page.parent)).as_posix()
@@ -123,7 +123,7 @@ def lay_out(pages: Path) -> None:
             _made(target).write_text(titled(relink(source.read_text(encoding="utf-8"))), encoding="utf-8")
         elif source.suffix == ".ipynb":
             _made(target).write_text(json.dumps(readable(json.loads(source.read_bytes()), relink)), encoding="utf-8")
-        elif source.suffix == ".png":
+        elif source.suffix in (".png", ".gif"):
             shutil.copyfile(source, _made(target))
     described = reference.pages()
     for name, text in described.items():

@@ -12,6 +12,7 @@ from dataclasses import replace
 from numbers import Real
 from typing import TypeAlias
 
+import numpy as np
 
 from ...errors import TaskprogError
 from ..example import Example
