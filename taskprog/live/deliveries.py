@@ -6,7 +6,6 @@
 __all__ = ['Delivery', 'checked_deliveries', 'usual_times', 'network_of', 'Schedule']
 
 # %% ../../nbs/live/22_deliveries.ipynb #1c7b331e
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial

@@ -12,8 +12,6 @@ from dataclasses import replace
 from numbers import Real
 from typing import TypeAlias
 
-import numpy as np
-
 from ...errors import TaskprogError
 from ..example import Example
 from .contents import checked_name
