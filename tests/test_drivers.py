@@ -16,7 +16,18 @@ from typer.testing import CliRunner
 from taskprog import TaskprogError
 from taskprog.cli.main import app
 from taskprog.live import Cell, RosTopic
-from taskprog.robot import EXAMPLE_URDF, ArmModel, Drive, Feedback, Path, PlanningArm, RealArm, Ros2Arm, StopCause
+from taskprog.robot import (
+    EXAMPLE_URDF,
+    ArmModel,
+    Drive,
+    Feedback,
+    MicoArm,
+    Path,
+    PlanningArm,
+    RealArm,
+    Ros2Arm,
+    StopCause,
+)
 from taskprog.sensors import Replay, RosSource
 
 LOOP = """
@@ -188,6 +199,11 @@ def test_skeletons_come_from_a_topic_and_forecasts_go_to_one(start):
     with RosTopic("/forecasts", python=ROS2) as outlet:
         wait_for(lambda: outlet({"type": "estimate", "progress": 0.5}) or other.facts["heard"])
     assert json.loads(other.facts["heard"])["progress"] == 0.5
+
+
+def test_a_jaco_is_not_taken_for_a_mico():
+    with pytest.raises(TaskprogError, match="That is a Jaco"):
+        MicoArm("j2n6s300")
 
 
 @pytest.mark.isolated
