@@ -5,6 +5,7 @@ import html
 import os
 import re
 import time
+from itertools import islice
 from pathlib import Path
 
 import ipywidgets as widgets
@@ -31,8 +32,11 @@ class Screen:
 
     def __getitem__(self, label):
         """The control with this description, placeholder or tooltip, or the canvas with this title."""
+        return next(self._named(label))
+
+    def _named(self, label):
         names = ("description", "placeholder", "title", "tooltip")
-        return next(w for w in parts(self.view.widget) if label in [getattr(w, name, None) for name in names])
+        return (w for w in parts(self.view.widget) if label in [getattr(w, name, None) for name in names])
 
     @property
     def markup(self):
@@ -46,8 +50,9 @@ class Screen:
         wait_for(lambda: words in self.words)
 
     def click(self, *labels):
+        """Press each button once it is there and enabled, since another thread draws the view."""
         for label in labels:
-            wait_for(lambda label=label: not self[label].disabled)
+            wait_for(lambda label=label: any(not w.disabled for w in islice(self._named(label), 1)))
             self[label].click()
 
     def tab(self, title):

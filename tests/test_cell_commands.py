@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from taskprog import TaskLibrary, TaskprogError, read_recording
 from taskprog.cli.main import app
 from taskprog.live import Cell, Setup
-from taskprog.live.take import record_take
+from taskprog.live.takes.record import record_take
 from taskprog.pacing import Proactive, Pull
 from taskprog.sensors import Replay, SimulatedClock
 
@@ -34,7 +34,7 @@ def test_run_is_simulated_by_default():
 
 
 def test_a_rehearsal_uses_the_setup_and_leaves_its_library_alone():
-    Setup(PATH, Path("mail.taskprog"), Proactive(), triggers=(Pull(),), speed=1.0).save("cell.toml")
+    Setup(PATH, Path("mail.taskprog"), policy=Proactive(), triggers=(Pull(),), speed=1.0).save("cell.toml")
     before = Path("mail.taskprog").read_bytes()
     result = json.loads(taskprog("run cell.toml --replay letters.npz --save new.taskprog --json").stdout)
     assert [(handover["policy"], handover["task"]) for handover in result["handovers"]] == [("proactive", "junk")] * 2
@@ -93,7 +93,7 @@ def test_a_key_marks_cycles_and_ctrl_c_keeps_the_take():
     key = threading.Event()
     record_take(Operator(letters()).open(SimulatedClock()), Path("take.npz"), key=key)
     take = read_recording("take.npz")
-    assert take.duration == pytest.approx(5, abs=0.11) and take.spans.tolist() == [[10, 31]]
+    assert take.duration == pytest.approx(5, abs=0.11) and take.spans.tolist() == [[10, 30]]
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def handover(task=20.0, late=1.0, **changes):
 @pytest.mark.parametrize("scenario", ["single", "multi"])
 def test_jit_with_bayes_waits_least_and_under_half_as_long_as_the_papers_policy(rows, scenario):
     waits = {key[1:]: row.overall_wait for key, row in rows.items() if key[0] == scenario}
-    assert len(waits) == 9 and waits["jit", "bayes"] < min(waits.values()) + 0.05  # half a tick is a tie
+    assert len(waits) == 10 and waits["jit", "bayes"] < min(waits.values()) + 0.05  # half a tick is a tie
     assert waits["jit", "bayes"] <= waits["linear", "rpknn"] / 2
 
 
@@ -40,6 +40,9 @@ def test_the_simple_baselines_wait_as_their_definitions_say(rows):
     tasks = [cycle.duration for n in range(4) for cycle in participant("single", n, 3, 0, 10.0).cycles()]
     assert (reactive.robot_wait, proactive.user_wait) == (0, 0)
     assert reactive.user_wait == pytest.approx(path._route.legs[1].duration + 2, abs=0.4)
+    assert (rows["single", "staged", None].robot_wait, rows["single", "staged", None].user_wait) == pytest.approx(
+        (0, 2), abs=0.15
+    )
     assert proactive.robot_wait == pytest.approx(np.mean(tasks) - 8, abs=0.5)
 
 

@@ -136,7 +136,8 @@ def lay_out(pages: Path) -> None:
 def render(project: Path, site: Path) -> None:
     """Render the folder `pages` of `project` into `site`."""
     (project / "pyproject.toml").write_text(NBDEV, encoding="utf-8")
-    subprocess.run(["nbdev-docs"], cwd=project, check=True)
+    # Several workers would share Quarto's cache of style sheets, which is one SQLite file.
+    subprocess.run(["nbdev-docs", "--n-workers", "1"], cwd=project, check=True)
     shutil.rmtree(site, ignore_errors=True)
     shutil.move(project / "_docs", site)
     index = (site / "search.json").read_text(encoding="utf-8")

@@ -43,7 +43,7 @@ def _on_enter(press: Callable[[], None]) -> None:
 
     threading.Thread(target=listen, name="taskprog-keys", daemon=True).start()
 
-# %% ../../nbs/cli/30_cell.ipynb #031c6443
+# %% ../../nbs/cli/30_cell.ipynb #86f6a894
 @uses_sensor
 @reads_recordings
 def record(
@@ -58,7 +58,7 @@ def record(
 ) -> None:
     """Record from a sensor, by default the Kinect. Enter begins and ends a cycle; Ctrl-C saves."""
     from taskprog.live import Setup
-    from taskprog.live.take import record_take
+    from taskprog.live.takes.record import record_take
     from taskprog.pacing import ReadyPose
     from taskprog.sensors import Replay
 

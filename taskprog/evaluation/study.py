@@ -41,10 +41,10 @@ from ..tracking.estimate import Estimate
 from ..tracking.paper.ensemble import Ensemble
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/evaluation/21_study.ipynb #56648913
+# %% ../../nbs/evaluation/21_study.ipynb #5ee58865
 SCENARIOS = {"single": ("normal",), "multi": MAILROOM_TASKS}
 _METHODS = ("rpknn", "bayes", "clock")
-_ROWS = (("proactive", None), ("reactive", None), ("cma", None), *product(("linear", "jit"), _METHODS))
+_ROWS = (*product(("proactive", "reactive", "staged", "cma"), [None]), *product(("linear", "jit"), _METHODS))
 _LOOP_SECONDS = 8.0  # seconds that the arm's loop takes at full speed
 PAPER_APPROACH = 3.5  # seconds that the final approach takes under the paper's conditions
 _PAPER_LEGS = (14.0, 1.8)  # and that the arm takes to fetch a letter, and from there to the staging point

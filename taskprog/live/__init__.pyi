@@ -3,6 +3,7 @@ from .handover import Handover as Handover
 from .log import read_handovers as read_handovers
 from .ticker import LoopTiming as LoopTiming
 from .place import RobotPlace as RobotPlace
+from .settings import Settings as Settings
 from .setup import Setup as Setup
 from .simulated import simulated_cell as simulated_cell
 from .snapshot import Activity as Activity

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['OffPathError', 'Cell']
 
-# %% ../../nbs/live/31_cell.ipynb #bedf3fd9
+# %% ../../nbs/live/31_cell.ipynb #d10a2707
 import logging
 import math
 import os
 import time
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
@@ -21,22 +21,22 @@ from .control import Control, FrameHook
 from .deliveries import Delivery, Schedule, network_of
 from .forecaster import Forecaster
 from .handover import Handover
-from .interlock import STOP_AFTER, Interlock, checked_absence
+from .interlock import Interlock, checked_absence
 from .log import run_labels
-from .offer import NOTICE, OfferHook, checked_notice
+from .offer import OfferHook, checked_notice
 from .place import RobotPlace
 from .sequence import HandoverSequence
+from .settings import Settings, checked_speed
 from .snapshot import Activity, CellState, Snapshot
 from .ticker import Ticker
 from ..modeling.library.library import TaskLibrary
 from ..motion.arrays import Floats
-from ..pacing import POLICIES, AuxiliaryJob, Policy, Reaching, Slowing
-from ..pacing.triggers import AnyTrigger
+from ..pacing import POLICIES, Policy, Reaching, Slowing
 from ..robot import Arm, Path, StopCause
 from ..sensors import Clock, SimulatedClock, Source
 from ..sensors.presence import require_guard
 
-# %% ../../nbs/live/31_cell.ipynb #3f6cc98e
+# %% ../../nbs/live/31_cell.ipynb #4a1b508f
 _SMALL_MOVE = 0.1  # radians by which a real arm may be off its path, and join it unasked
 
 
@@ -47,15 +47,11 @@ class OffPathError(TaskprogError):
 class Cell:
     """A robot that keeps pace with a person. Its methods may be called from any thread.
 
-    `speed` is a share of the arm's full speed, and `rate` the ticks a second. With no `triggers`, objects are handed
-    over by `next_object()`, or to a replayed person who waits for them. `gate(pose, time)` and `on_frame(pose, time)`
-    see every frame; a gate that answers False holds the final approach. `log` is a `.jsonl` file or a folder,
-    in which a study's `participant` and `condition` are written.
-    The arm holds while the person is out of view, and stops once that has lasted `max_absence` seconds.
-
-    `deliveries` lists the parts, where a cycle needs several. `reaching` and `slowing` have the arm meet the person,
-    and need a calibrated `robot_place`. `on_offer` hears an `Offer` about `notice` seconds before the final approach,
-    and None once that is over. Settings that are properties can be changed at any time, but `path` and `deliveries`.
+    `settings` are the fields of `Settings`, and `rate` is the ticks a second. `gate(pose, time)` and
+    `on_frame(pose, time)` see every frame; a gate that answers False holds the final approach. `on_offer` hears an
+    `Offer` before the final approach, and None once that is over. `log` is a `.jsonl` file or a folder, in which a
+    study's `participant` and `condition` are written.
+    Settings that are properties can be changed at any time, but `path` and `deliveries`.
     """
 
     def __init__(
@@ -65,49 +61,39 @@ class Cell:
         path: Path,
         library: TaskLibrary | None = None,
         *,
-        policy: str | Policy = "jit",
-        method: str | None = None,
-        triggers: Sequence[AnyTrigger] = (),
-        speed: float = 0.25,
-        learning: bool = True,
-        auxiliary: AuxiliaryJob | None = None,
         gate: FrameHook | None = None,
         on_frame: FrameHook | None = None,
-        robot_place: RobotPlace | None = None,
+        on_offer: OfferHook | None = None,
         log: str | os.PathLike[str] | None = None,
         clock: Clock | None = None,
         rate: float = 30.0,
-        max_absence: float = STOP_AFTER,
-        deliveries: Sequence[Delivery] = (),
-        reaching: Reaching | None = None,
-        slowing: Slowing | None = None,
-        on_offer: OfferHook | None = None,
-        notice: float = NOTICE,
         participant: str | None = None,
         condition: str | None = None,
+        **settings: Any,
     ) -> None:
-        self.source, self.arm, self.clock = source, arm, clock or Clock()
+        self.source, self.arm, self.clock, given = source, arm, clock or Clock(), Settings(**settings)
         if not 5 <= rate <= 200:
             raise TaskprogError(f"The rate is {rate}; give 5 to 200 ticks a second.")
         if self.clock.speed != 1 and not arm.simulated:
             raise TaskprogError(f"The clock's speed is {self.clock.speed}, but a real arm needs real time.")
         if not arm.simulated:
             require_guard(source)
-        for pose in auxiliary.poses if auxiliary else ():
+        for pose in given.auxiliary.poses if given.auxiliary else ():
             arm.model.pose(pose, "A pose of the auxiliary job")
-        self.method, self.triggers, self.auxiliary = method, tuple(triggers), auxiliary
+        self.method, self.triggers, self.auxiliary = given.method, given.triggers, given.auxiliary
         self.policies = {name: kind() for name, kind in POLICIES.items()}
         self._threaded = not isinstance(self.clock, SimulatedClock)
-        self._forecaster = Forecaster(source, library, method=method, learning=learning)
-        self._sequence = HandoverSequence(arm, self._forecaster, self.policies["jit"], self.triggers, auxiliary)
-        self._interlock = Interlock(arm, max_absence)
+        self._forecaster = Forecaster(source, library, method=self.method, learning=given.learning)
+        self._sequence = HandoverSequence(arm, self._forecaster, self.policies["jit"], self.triggers, self.auxiliary)
+        self._interlock = Interlock(arm, given.max_absence)
         self._control = Control(self._sequence, self._interlock, self.clock)
         self._ticker, self._lock = Ticker(self._control.tick, self.clock, rate), self._control.lock
         self._rate, self._log, self._proximity = rate, log, self._sequence.proximity
-        self.policy, self.speed, self.gate, self.on_frame = policy, speed, gate, on_frame
-        self.on_offer, self.notice, self._control.labels = on_offer, notice, run_labels(participant, condition, log)
-        self.set_paths(path, deliveries)
-        self._meet(robot_place or RobotPlace(), reaching, slowing)
+        self.policy, self.speed, self.notice = given.policy, given.speed, given.notice
+        self.gate, self.on_frame, self.on_offer = gate, on_frame, on_offer
+        self._control.labels = run_labels(participant, condition, log)
+        self.set_paths(path, given.deliveries)
+        self._meet(given.robot_place or RobotPlace(), given.reaching, given.slowing)
 
     @property
     def library(self) -> TaskLibrary:
@@ -173,9 +159,7 @@ class Cell:
 
     @speed.setter
     def speed(self, speed: float) -> None:
-        if not 0.01 <= speed <= 1:
-            raise TaskprogError(f"The speed is {speed}; give a share of full speed, from 0.01 to 1.")
-        self._speed = speed
+        self._speed = checked_speed(speed)
         if self._connected:
             self.arm.speed = speed
 
@@ -278,7 +262,7 @@ class Cell:
             parts=schedule.status if schedule.deliveries else {},
             due=self._sequence.due if arm else None,
             can_skip=bool(arm) and self._sequence.can_skip,
-            cycle=self._sequence.cycle,
+            cycle=self._sequence.cycles.number,
             offer=self._sequence.announcer.offer,
             distance=self._proximity.distance if arm else None,
         )

@@ -26,7 +26,7 @@ from ..motion.arrays import Floats
 from ..sensors import Clock, Frame
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/26_control.ipynb #5b994e3d
+# %% ../../nbs/live/26_control.ipynb #9f967b6d
 FrameHook = Callable[[Floats, float], object]
 
 _RECENT = 200  # handovers that are kept
@@ -99,7 +99,7 @@ class Control:
 
     def discard_last_cycle(self) -> None:
         """Take the last finished cycle out of the library and the log's spans. The caller does not hold `lock`."""
-        if not (number := self.sequence.last_cycle):
+        if not (number := self.sequence.cycles.last):
             raise TaskprogError("No cycle has finished yet, so there is none to discard.")
         self.forecaster.learner.wait()
         with self.lock:

@@ -5,34 +5,32 @@
 # %% auto #0
 __all__ = ['Setup']
 
-# %% ../../nbs/live/33_setup.ipynb #2b408746
+# %% ../../nbs/live/33_setup.ipynb #a225b8e9
 import os
 import pathlib
 import tomllib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
 import numpy as np
 import tomli_w
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, create_model
 
 from ..errors import TaskprogError
 from .cell import Cell
-from .deliveries import Delivery, checked_deliveries
-from .interlock import STOP_AFTER, checked_absence
-from .offer import NOTICE
+from .deliveries import Delivery
 from .place import RobotPlace
+from .settings import Settings, settings_of
 from ..modeling.library.file import LibraryFile
 from ..motion.atomic import replacing
 from ..motion.joints import canonical
 from ..motion.schema import Schema, first_fault
-from ..pacing import POLICIES, AuxiliaryJob, JustInTime, Policy, Pull, Reaching, ReadyPose, Slowing
-from ..pacing.triggers import AnyTrigger
+from ..pacing import POLICIES, AuxiliaryJob, Policy, Pull, Reaching, ReadyPose, Slowing
 from ..robot import Arm, Path
 from ..robot.pathfile import reading_toml
 from ..sensors import Source
 
-# %% ../../nbs/live/33_setup.ipynb #29a85b10
+# %% ../../nbs/live/33_setup.ipynb #4abd5d53
 _FORMAT = "taskprog-cell"
 _VERSION = 3
 
@@ -90,17 +88,12 @@ class _AuxiliaryTable(Schema):
     poses: list[list[float]]
 
 
-class _SetupFile(Schema):
+class _Tables(Schema):
     """A key that is left out is None here, and takes the default of the part that it belongs to."""
 
     format: str
     version: int
     library: Annotated[str, Field(pattern=r"^[^\p{Cc}]+$")] | None = None
-    method: str | None = None
-    speed: Annotated[float, Field(ge=0.01, le=1)] | None = None
-    learning: bool | None = None
-    max_absence: Annotated[float, Field(allow_inf_nan=True)] | None = None
-    notice: Annotated[float, Field(ge=0, le=60)] | None = None
     policy: _PolicyTable | None = None
     robot_place: _PlaceTable | None = None
     ready_pose: _ReadyPoseTable | None = None
@@ -110,6 +103,14 @@ class _SetupFile(Schema):
     slowing: _SlowingTable | None = None
     deliveries: list[_DeliveryTable] = Field(default_factory=list)
     path: dict[str, Any]
+
+
+_PLAIN: dict[str, Any] = {  # the settings that are single values; their limits are those of `Settings`
+    each.name: (Annotated[float, Field(allow_inf_nan=True)] if each.type is float else each.type, each.default)
+    for each in fields(Settings)
+    if each.type in (float, bool, str | None)
+}
+_SetupFile = create_model("_SetupFile", __base__=_Tables, **_PLAIN)
 
 
 def _delivery(table: _DeliveryTable) -> Delivery:
@@ -138,7 +139,6 @@ def _ready_pose(joints: dict[str, list[float]], **settings: float) -> ReadyPose:
     return ReadyPose(list(joints.values()), [canonical(joint) for joint in joints], **settings)
 
 
-_SETTINGS = ("method", "speed", "learning", "max_absence", "notice")
 _PARTS: dict[str, tuple[type[Schema], Any]] = {  # each table's schema, and what builds its part
     "policy": (_PolicyTable, _policy),
     "robot_place": (_PlaceTable, RobotPlace),
@@ -161,29 +161,16 @@ def _table(part: object, name: str) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Setup:
-    """A cell without its devices. The fields are the arguments of `Cell`, but `library` is the name of a file."""
+class Setup(Settings):
+    """A cell without its devices: its settings, its path, and the name of its library's file."""
 
     path: Path
     library: pathlib.Path | None = None
-    policy: Policy = field(default_factory=JustInTime)
-    method: str | None = None
-    triggers: tuple[AnyTrigger, ...] = ()
-    speed: float = 0.25
-    learning: bool = True
-    auxiliary: AuxiliaryJob | None = None
-    robot_place: RobotPlace = field(default_factory=RobotPlace)
-    max_absence: float = STOP_AFTER
-    deliveries: tuple[Delivery, ...] = ()
-    reaching: Reaching | None = None
-    slowing: Slowing | None = None
-    notice: float = NOTICE
 
     @classmethod
     def of(cls, cell: Cell, library: str | os.PathLike[str] | None = None) -> "Setup":
         """The set-up of `cell`, whose library is kept in the file `library`."""
-        parts = {each.name: getattr(cell, each.name) for each in fields(cls)}
-        return cls(**{**parts, "library": None if library is None else pathlib.Path(library)})
+        return cls(cell.path, None if library is None else pathlib.Path(library), **settings_of(cell))
 
     def cell(self, source: Source, arm: Arm, **options: Any) -> Cell:
         """A cell on these devices, with an empty library if its file does not exist yet. `options` override fields."""
@@ -194,8 +181,9 @@ class Setup:
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the set-up as TOML. The library's name is written relative to it, so the two can move together."""
-        if type(self.policy) not in POLICIES.values():
-            raise TaskprogError(f"The policy {self.policy.name!r} cannot be saved. Use {', '.join(POLICIES)}.")
+        policy = _policy(self.policy) if isinstance(self.policy, str) else self.policy
+        if type(policy) not in POLICIES.values():
+            raise TaskprogError(f"The policy {policy.name!r} cannot be saved. Use {', '.join(POLICIES)}.")
         if own := [type(each).__name__ for each in self.triggers if not isinstance(each, ReadyPose | Pull)]:
             raise TaskprogError(f"The trigger {own[0]} cannot be saved. Leave it out, and pass it to Setup.cell.")
         triggers = {"pull" if isinstance(trigger, Pull) else "ready_pose": trigger for trigger in self.triggers}
@@ -206,8 +194,8 @@ class Setup:
             library, folder = pathlib.Path(self.library).resolve(), pathlib.Path(file).resolve().parent
             nearby = pathlib.Path(os.path.relpath(library, folder)) if library.drive == folder.drive else library
             values["library"] = nearby.as_posix()
-        values |= {key: getattr(self, key) for key in _SETTINGS if getattr(self, key) is not None}
-        parts = {name: triggers.get(name, getattr(self, name, None)) for name in _PARTS}
+        values |= {key: getattr(self, key) for key in _PLAIN if getattr(self, key) is not None}
+        parts = {name: triggers.get(name, getattr(self, name, None)) for name in _PARTS} | {"policy": policy}
         values |= {name: _table(part, name) for name, part in parts.items() if part and part != RobotPlace()}
         if self.deliveries:
             values["deliveries"] = [_delivery_table(each) for each in self.deliveries]
@@ -241,10 +229,9 @@ class Setup:
         except ValidationError as error:
             raise TaskprogError(f"{first_fault(error).rstrip('.')}. Compare it with a saved set-up.") from error
         given = checked.model_dump(exclude_none=True, exclude={"path", "deliveries"})
-        checked_absence(given.get("max_absence", STOP_AFTER))
         parts = {name: build(**given[name]) for name, (_, build) in _PARTS.items() if name in given}
         triggers = tuple(parts.pop(name) for name in ("ready_pose", "pull") if name in parts)
         library = folder / given["library"] if "library" in given else None
-        settings = {key: given[key] for key in _SETTINGS if key in given}
-        settings["deliveries"] = checked_deliveries(map(_delivery, checked.deliveries))
+        settings = {key: given[key] for key in _PLAIN if key in given}
+        settings["deliveries"] = [*map(_delivery, checked.deliveries)]
         return cls(Path.from_dict(values["path"]), library, triggers=triggers, **settings, **parts)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CockpitModel']
 
-# %% ../../../nbs/views/cockpit/10_model.ipynb #0172eea7
+# %% ../../../nbs/views/cockpit/10_model.ipynb #039842c4
 import os
 import pathlib
 import threading
@@ -15,6 +15,7 @@ from typing import Any
 from ...datasets.shifts import mailroom
 from ...errors import TaskprogError
 from ...live import Cell, CellState, simulated_cell
+from ...live.settings import settings_of
 from ...live.status import Status
 from ...live.waits import Run, intake
 from ...modeling.library.changes import counted
@@ -62,13 +63,7 @@ def _build(library: TaskLibrary, source: Source | None, arm: Arm | None, path: P
     source = source or Replay(mailroom(), wait=arm.simulated, loop=True)
     return Cell(source, arm, path or Path.example(arm.model), library, **options)
 
-# %% ../../../nbs/views/cockpit/10_model.ipynb #94b49a6b
-_CARRIED = (  # the settings that a cell hands on to the one that replaces it
-    *("policy", "speed", "learning", "gate", "on_frame", "on_offer", "notice", "max_absence"),
-    *("deliveries", "robot_place", "reaching", "slowing"),
-)
-
-
+# %% ../../../nbs/views/cockpit/10_model.ipynb #3f039202
 class CockpitModel:
     "A `cell`, with its `run`, its `learning` and its `paths`. The arguments are those of `Cockpit`."
 
@@ -173,7 +168,8 @@ class CockpitModel:
             old = self.cell
             old.close()
             self.keep()
-            settings = {name: getattr(old, name) for name in _CARRIED}
+            hooks = {"gate": old.gate, "on_frame": old.on_frame, "on_offer": old.on_offer}
+            settings = settings_of(old) | hooks | {"method": self._options.get("method")}
             options: dict[str, Any] = self._options | settings | {"library": self.learning.library} | changes
             options["policy"] = old.policies.get(options["policy"], options["policy"])
             self.cell = Cell(old.source, old.arm, old.path, **options)

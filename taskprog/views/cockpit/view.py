@@ -76,7 +76,7 @@ def _badges(model: CockpitModel, now: Snapshot) -> list[Html]:
         badges.append(badge("library: unsaved", "warn"))
     return badges
 
-# %% ../../../nbs/views/cockpit/30_view.ipynb #6a23ed24
+# %% ../../../nbs/views/cockpit/30_view.ipynb #ca1896aa
 class Cockpit(View):
     """Run a cell, and teach its arm a path. By default a synthetic person works with a simulated arm.
 
@@ -242,7 +242,7 @@ class Cockpit(View):
         now = self.cell.snapshot
         (self._monitor, self._editor)[self._tabs.selected_index].show(now)
         if afresh or self._is_due(_FIGURES):
-            self._show_controls(now)
+            self._show_controls(self.cell.snapshot)
             self._monitor.show_figures(now)
             if self._study:
                 self._study.show(self.cell.snapshot)
