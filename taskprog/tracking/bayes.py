@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Filter', 'Bayes']
 
-# %% ../../nbs/tracking/17_bayes.ipynb #fa11430f
+# %% ../../nbs/tracking/17_bayes.ipynb #b852042f
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -22,11 +22,11 @@ from .estimate import Estimate
 from .events import EventEvidence
 from .evidence import HeldSignals, MotionEvidence
 from .forecast import SAMPLES, Forecast, Outline, Samples, pace_of, remaining_after, until_after
-from .hypotheses import Hypotheses, table_of
+from .hypotheses import Belief, Hypotheses, table_of
 from .odds import Odds
 from .transitions import Transitions, begin_cycles, end_cycles, going_on
 
-# %% ../../nbs/tracking/17_bayes.ipynb #32d7aed9
+# %% ../../nbs/tracking/17_bayes.ipynb #ad223507
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
 _COAST = 0.6  # seconds out of view for which the work is taken to go on
 _LOST = 1e-9  # the mass that goes anywhere in each tick, so that no state is ever ruled out
@@ -52,7 +52,7 @@ class Filter:
         self._needed = np.concatenate(
             [ticks_needed(model)[model.segments.step[model.states.segment]] for model in space.models]
         )
-        self._rows = np.arange(len(space.step))
+        self._rows, self._sizes = np.arange(len(space.step)), np.diff(space.bounds)[:, 0]
 
     def reset(self, joining: bool) -> None:
         """Begin a cycle at the next tick. If `joining`, it is as likely to be anywhere in one."""
@@ -88,8 +88,9 @@ class Filter:
         if self.waiting:
             return
         self.moving = seen.moving
+        before, stirring = self.belief, (seen.moving + seen.visible - 1) * self._begun
         if self._begun:
-            self._advance(seen.moving + seen.visible - 1)
+            self._advance(stirring)
         self._begun, belief = True, self.belief
         worked = belief["worked"] / (belief["mass"] + 1e-300)
         lead = (space.states.usual - worked) / space.seconds[space.owner]
@@ -101,9 +102,13 @@ class Filter:
             prior = (
                 -space.constants.lead_penalty * lead.clip(0) ** 2 - _RESTLESS * space.rest * seen.moving[space.owner]
             )
-        self.odds.observe(self.weigh(seen.log_likelihood + prior), seen)
+        self.odds.observe(fit := self.weigh(seen.log_likelihood + prior), seen)
         if space.milestones:
             self._credit(seen.log_likelihood)
+        average = space.total(np.exp(seen.log_likelihood)) / self._sizes
+        self._keep_outliers(
+            before, (space.constants.outlier * stirring * average / np.exp(fit))[space.owner] * np.exp(prior)
+        )
         if (
             self.continuous
             and self.odds.weights[:-1] @ space.total(belief["ended"]) > 0.5 * self.odds.weights[:-1].sum()
@@ -150,10 +155,17 @@ class Filter:
             self._motion.forget(np.minimum(5 * newcomers, 1))
         table_of(self.belief)[:] += self._lost
 
+    def _keep_outliers(self, before: Belief, odds: Floats) -> None:
+        """Mix in the belief `before` this tick, at these odds for each state. Its time is work all the same."""
+        space, table, mass = self.space, table_of(self.belief), odds * before["mass"]
+        table += odds[:, None] * table_of(before)
+        self.belief["worked"] += mass * ~space.rest * space.scale.tick
+        table /= (1 + space.total(mass))[space.owner, None]
+
     def _credit(self, fits: Floats) -> None:
         """Add a tick in its own step to each state's history."""
         space, mass = self.space, self.belief["mass"]
-        mean = (space.total(fits) / np.diff(space.bounds)[:, 0])[space.owner]
+        mean = (space.total(fits) / self._sizes)[space.owner]
         credit = (fits - mean) / (np.maximum.reduceat(fits, space.starts)[space.owner] - mean + 1e-9)
         time = mass * ~space.rest / self._needed
         for field, amount in (("passed", time), ("seen", time * credit)):

@@ -21,7 +21,7 @@ from ..motion.arrays import Bools, Floats, Ints
 from .estimate import SOON
 from .plan import Plan
 
-# %% ../../nbs/tracking/15_forecast.ipynb #c9b90346
+# %% ../../nbs/tracking/15_forecast.ipynb #a05aa45e
 _NORMAL = NormalDist()
 
 
@@ -34,10 +34,14 @@ def _ranked(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 class Times(NamedTuple):
-    """A distribution of seconds. `spread` is a share of them, `least` is in seconds, and `delay` in root seconds."""
+    """A distribution of seconds, all later by `lag`.
+
+    `spread` is a share of them, `least` is in seconds, and `delay` in root seconds.
+    """
 
     levels: Floats
     seconds: Floats
+    lag: float
     spread: float
     least: float
     delay: float
@@ -46,12 +50,12 @@ class Times(NamedTuple):
         """The seconds that are not exceeded with probability `q`."""
         median = float(np.interp(0.5, self.levels, self.seconds))
         if q == 0.5:
-            return median
+            return median + self.lag
         z, place = _NORMAL.inv_cdf(min(max(q, 1e-4), 1 - 1e-4)), float(np.interp(q, self.levels, self.seconds)) - median
         variance = (self.spread * median) ** 2 + self.least**2 + (z > 0) * self.delay**2 * median
-        return max(median + math.copysign(math.sqrt(place**2 + z**2 * variance), z), 0.0)
+        return max(median + self.lag + math.copysign(math.sqrt(place**2 + z**2 * variance), z), 0.0)
 
-# %% ../../nbs/tracking/15_forecast.ipynb #0e2255a5
+# %% ../../nbs/tracking/15_forecast.ipynb #169b93b4
 SAMPLES = 11  # of each hypothesis
 _BEGUN = 0.8  # the probability from which a step has begun
 _DONE, _ABSENT = 0.75, 0.4  # how surely a step must be seen to be done, and how little passed to be skipped
@@ -112,7 +116,7 @@ class Forecast:
                 remaining[number] = plan.left + plan.chances @ plan.seconds
                 usual[number] *= plan.seconds.sum() / job.graph.seconds.sum()
         pace = pace_of(samples.worked, usual, usual + remaining)
-        self._stretch = pace**c.pace_persistence
+        self._stretch = pace ** np.minimum(c.pace_persistence + c.pace_trust * np.abs(np.log(pace)), 1)
         spread = math.hypot(c.spread * (shares @ doubts), c.pace_spread * (shares @ np.abs(np.log(pace).mean(axis=1))))
         self._noise = spread, 1.5 * tick, c.delay * float(shares @ doubts)
         so_far = ((samples.worked + tick) / (usual + tick)) ** c.progress_pace
@@ -120,7 +124,9 @@ class Forecast:
         worked, spread = shares @ samples.worked.mean(axis=1), _UNTAUGHT_SPREAD * _UNTAUGHT * taught
         clock = spread * np.logaddexp(math.log(2), (_UNTAUGHT * taught - worked) / spread)
         every, clocks = np.repeat(weights, SAMPLES), np.maximum(clock + spread * _SCORES, 0.1 * clock)
-        self.remaining = Times(*_ranked(np.append(remaining * self._stretch, clocks), every), *self._noise)
+        times = np.sort(remaining * self._stretch)
+        lag = float(shares @ (times.mean(axis=1) - times[:, SAMPLES // 2]).clip(0))
+        self.remaining = Times(*_ranked(np.append(times, clocks), every), lag, *self._noise)
         self.progress = float(np.interp(0.5, *_ranked(np.append(progress, worked / (worked + clocks)), every)))
 
     def _plan(self, number: int) -> Plan:
@@ -152,7 +158,9 @@ class Forecast:
             plan, self._untils[name] = self._plan(number), None
             if (waiting := 1 - plan.begun[:, step]).mean() > 1 - _BEGUN:
                 seconds = plan.until[:, step] * self._stretch[number]
-                self._untils[name] = Times(*_ranked(seconds, waiting + 1e-12), *self._noise)
+                levels, ranked = _ranked(seconds, waiting + 1e-12)
+                lag = max(float(waiting @ seconds / waiting.sum() - np.interp(0.5, levels, ranked)), 0.0)
+                self._untils[name] = Times(levels, ranked, lag, *self._noise)
         return self._untils[name]
 
     def chance(self, name: str) -> float:

@@ -13,7 +13,7 @@ from ..modeling.compiled import compiled
 from ..motion.arrays import Bools, Floats, Ints
 from .hypotheses import Belief, Hypotheses, table_of
 
-# %% ../../nbs/tracking/13_transitions.ipynb #9f628642
+# %% ../../nbs/tracking/13_transitions.ipynb #9f9ab635
 _REACH = 60.0  # the mean length of a jump, in ticks of motion
 _OVERRUN = 0.1  # the weight of a jump that runs past the end of its step
 _CREEP = 0.1  # what a tick of stillness counts for in that
@@ -25,15 +25,16 @@ def _sweep(
 ) -> None:
     """Move the rows of `old` to `new`, or `out` of their segments, whose `moves` are the chances of 1 to 3 states.
 
-    For each state, `rates` has those of going on, jumping and leaving a hold, and `ground` the shares of jumps and of
-    leavers that land there. `carried` is room for five rows, all zero.
+    For each state, `rates` has those of going on, jumping ahead, jumping back and leaving a hold, and `ground` the
+    shares of jumps and of leavers that land there. `carried` is room for five rows of zeros.
     """
     for g in range(len(bounds)):
         for s in range(bounds[g, 0], bounds[g, 1]):
-            jump, leave, jumped, left = rates[1, s], rates[2, s], ground[0, s], ground[1, s]
-            going = rates[0, s] * (1 - leave - 2 * jump)
+            jump, leave, jumped, left = rates[1, s], rates[3, s], ground[0, s], ground[1, s]
+            ordinary = 1 - leave - jump - rates[2, s]
+            going = rates[0, s] * ordinary
             one, two, three = going * moves[g, 0], going * moves[g, 1], going * moves[g, 2]
-            stay = 1 - leave - 2 * jump - one - two - three
+            stay = ordinary - one - two - three
             for i in range(old.shape[1]):
                 here = old[s, i]
                 new[s, i] = stay * here + carried[0, i] + jumped * carried[3, i] + left * carried[4, i]
@@ -48,12 +49,12 @@ def _sweep(
                 carried[row, i] = 0.0
         for s in range(bounds[g, 1] - 1, bounds[g, 0] - 1, -1):
             for i in range(old.shape[1]):
-                back = carried[0, i] + rates[1, s] * old[s, i]
+                back = carried[0, i] + rates[2, s] * old[s, i]
                 landed = back * ground[0, s] if s > bounds[g, 0] else back
                 new[s, i] += landed
                 carried[0, i] = back - landed
 
-# %% ../../nbs/tracking/13_transitions.ipynb #1ce55b27
+# %% ../../nbs/tracking/13_transitions.ipynb #c4aa19fa
 _OMISSION = 0.4  # the odds of leaving out one step
 _REDO = 0.3  # of doing a step again
 _OUT_OF_TURN = 0.03  # of the third run of a step, say, before its second
@@ -75,9 +76,8 @@ class Transitions:
         self._space, segments, c = space, space.segments, space.constants
         self._bounds = np.c_[segments.first, segments.stop]
         self._ground = np.array([-np.expm1(-(_CREEP + space.activity) / (_CREEP + 1) / _REACH), space.activity**2])
-        self._rates = (
-            np.array([np.full(len(space.rest), c.jump), c.hold_exit * (1 - space.activity) ** 2]) * ~space.rest
-        )
+        holding = (1 - space.activity) ** 2
+        self._rates = np.array(np.broadcast_arrays(c.jump, c.jump_back, c.hold_exit * holding)) * ~space.rest
         edges, entries, offset = [], [], 0
         for model in space.models:
             own, odds = model.segments, model.graph.odds(c.detour)

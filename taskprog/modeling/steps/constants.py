@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# %% ../../../nbs/modeling/steps/00_constants.ipynb #591790f0
+# %% ../../../nbs/modeling/steps/00_constants.ipynb #46ffbe41
 class Constants(NamedTuple):
     """The fitted constants of tracking, for work of one length."""
 
@@ -24,11 +24,13 @@ class Constants(NamedTuple):
     pose_variance: float  # what a difference of pose is measured against, as a share of the task's variance
     speed_variance: float  # the same for velocities
     still_weight: float  # the share of the evidence that counts while the person stands still
+    outlier: float  # the odds that a tick of motion is no part of the example
     # The transitions
     stay: float  # the probability of staying in a state
     skip: float  # the odds of advancing by one more state
     adaptation: float  # the power of the pace so far by which those odds change
-    jump: float  # the rate of jumps within a step, each way
+    jump: float  # the rate of jumps ahead within a step
+    jump_back: float
     hold_exit: float  # the rate at which a hold in the example is cut short, once the person moves
     lead_penalty: float  # for being a whole cycle ahead of the time worked
     detour: float  # the odds of going on to a step that never followed this one
@@ -37,7 +39,8 @@ class Constants(NamedTuple):
     tempering: float  # the share of the evidence that counts between tasks
     # The forecast
     pace_persistence: float  # the power of the pace so far that is expected to last
-    progress_pace: float  # the same, for progress
+    pace_trust: float  # what is added to that for each unit of log pace
+    progress_pace: float  # the same power, for progress
     spread: float  # the standard deviation of the time to go, as a share of it
     pace_spread: float  # what is added to that for each unit of log pace
     delay: float  # seconds that are added to its upper side, times the root of the seconds to go
@@ -53,16 +56,19 @@ GESTURE = Constants(
     pose_variance=0.342,
     speed_variance=0.0688,
     still_weight=0.247,
-    stay=0.228,
+    outlier=0.25,
+    stay=0.28,
     skip=1.15,
     adaptation=0.641,
     jump=0.00827,
-    hold_exit=0.0281,
-    lead_penalty=1.86,
+    jump_back=0.016,
+    hold_exit=0.05,
+    lead_penalty=1.2,
     detour=0.0394,
     background=0.68,
     tempering=0.316,
     pace_persistence=0.88,
+    pace_trust=1.5,
     progress_pace=0.705,
     spread=0.142,
     pace_spread=1.28,
@@ -73,8 +79,6 @@ ASSEMBLY = GESTURE._replace(
     velocity=0.707,
     effort=0.217,
     noise_floor=0.0739,
-    hold_exit=0.255,
-    lead_penalty=0.732,
     background=0.368,
     tempering=0.0251,
     pace_persistence=0.132,
