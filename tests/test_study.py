@@ -1,10 +1,9 @@
-import runpy
 from copy import deepcopy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
+from real_pacing import mean_waits
 from scipy import stats
 
 from taskprog import TaskprogError
@@ -76,7 +75,6 @@ def test_an_impossible_study_is_refused(options):
 
 
 def test_on_real_cycles_jit_waits_at_least_30_percent_less_with_bayes_than_with_a_clock(shared):
-    mean_waits = runpy.run_path(Path(__file__).parents[1] / "benchmarks" / "real_pacing.py")["mean_waits"]
     sets = [folder for folder in (shared / "data").iterdir() if folder.is_dir()]
     bayes, clock = np.mean([mean_waits(folder, 40, methods=("bayes", "clock")) for folder in sets], axis=0)
     assert bayes <= 0.7 * clock

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from taskprog.modeling import Calibration
     from taskprog.motion.recording import Recording
 
-# %% ../../nbs/cli/20_evaluate.ipynb #c6b77631
+# %% ../../nbs/cli/20_evaluate.ipynb #da1fdf26
 _MEANINGS = {
     "known": "a taught task, same person",
     "same": "a taught task, same person, one example",
@@ -34,6 +34,20 @@ _MEANINGS = {
     "unknown": "a task that was not taught",
     "skip": "as same, with one step cut out",
     "swap": "as same, with two steps swapped",
+    "noise": "as same, with six channels of noise added",
+    "events": "as skip, with an event at the start of each step",
+    "report": "the report of an unmarked shift, with its first cycle taught",
+    "alone": "the same with nothing taught",
+    "continuous": "tracking a shift with no reset",
+    "cell": "a simulated arm with a 2 s approach serves the shift",
+    "found": "true cycles that were found, %",
+    "right": "reported cycles that are true ones, %",
+    "step_error": "median error of the steps' usual times, %",
+    "idle_error": "error of the idle time, as % of the shift",
+    "person_wait": "the person's wait for each handover, s",
+    "arm_wait": "the arm's wait, s",
+    "cost": "twice the person's wait plus the arm's, as % of that when the arm waits close by until called",
+    "false": "cycles at whose end a step that was done is called skipped, %",
     "error": "mean progress error, points",
     "final": "median last progress, %",
     "remaining_error": "error of the remaining time over the last third, s",
@@ -132,7 +146,7 @@ def _calibrations(result: "Evaluation", sets: "dict[str, list[Recording]]", seed
                 _say(f"No threshold is suggested for {method}. {error}")
     return found
 
-# %% ../../nbs/cli/20_evaluate.ipynb #b7472eb7
+# %% ../../nbs/cli/20_evaluate.ipynb #c3228ca9
 @reads_recordings
 def evaluate(
     recordings: Annotated[
@@ -140,7 +154,7 @@ def evaluate(
         typer.Argument(metavar="RECORDING...", help="Files with labelled cycles, folders of them, or folders of sets."),
     ] = None,
     protocol: Annotated[
-        str, typer.Option(help="paper; short, which adds changes of pace and pauses; or long, which adds milestones.")
+        str, typer.Option(help="paper; short, which adds pace and pauses; long, which adds steps; or shift.")
     ] = "paper",
     methods: Annotated[
         str | None,
@@ -154,7 +168,7 @@ def evaluate(
         str | None, typer.Option(metavar="A,B,...", help="Only these, or each set's odd or even ones.")
     ] = None,
     trials: Annotated[
-        int | None, typer.Option(help="For each case of the protocol. Default: paper 30, short 100, long 40.")
+        int | None, typer.Option(help="For each case of the protocol. Default: paper 30, short 100, long 40, shift 20.")
     ] = None,
     seed: Annotated[int, typer.Option(help="Chooses the trials.")] = 0,
     jobs: Annotated[int | None, typer.Option(help="Processes to use; by default one for each core.")] = None,

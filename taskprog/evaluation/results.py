@@ -16,11 +16,12 @@ from scipy.stats import binomtest
 from ..errors import TaskprogError
 from ..motion.arrays import Floats
 
-# %% ../../nbs/evaluation/12_results.ipynb #d3ce715a
+# %% ../../nbs/evaluation/12_results.ipynb #743cab4a
 MEASURES = {
     "paper": ("error", "final", "remaining_error", "covered", "new", "metric"),
     "short": ("error", "final", "remaining_error", "covered", "new"),
-    "long": ("error", "until_error", "on_time", "early", "covered", "new", "step", "invented", "caught"),
+    "long": ("error", "until_error", "on_time", "early", "covered", "new", "step", "invented", "caught", "false"),
+    "shift": ("found", "right", "step_error", "idle_error", "error", "person_wait", "arm_wait", "cost"),
 }
 KEYS = ("condition", "method", "q", "n", "person", "task", "set")
 RESAMPLES = 1000  # of the bootstrap
@@ -45,6 +46,7 @@ class Evaluation:
     """What `evaluate` measured under a `protocol`. `runs` has a row for each tested cycle and method.
 
     Its columns `taught` and `tested` name the cycles as "person: task number", counted among that person's of the task.
+    Under "shift" a row is a whole shift, and they give its times.
     """
 
     runs: pd.DataFrame

@@ -38,12 +38,14 @@ def score_forecast(times: Floats, until: Floats, moment: float) -> dict[str, flo
         "early": 100.0 * (lateness < -TOO_EARLY),
     }
 
-# %% ../../nbs/evaluation/11_scores.ipynb #a041a4d8
+# %% ../../nbs/evaluation/11_scores.ipynb #6400f54a
 def _step_scores(cycle: Recording, estimates: Sequence[Any]) -> dict[str, float]:
     """How often the step is named rightly, and what became of those that the cycle left out."""
     names, starts = zip(("", -np.inf), *cycle.milestones)
     truth = np.array(names)[np.searchsorted(starts, cycle.times, "right") - 1]
     scores = {"step": 100 * float(np.mean([kind_of(e.step or "") == name for e, name in zip(estimates, truth)]))}
+    if hasattr(estimates[0], "skipped"):
+        scores["false"] = 100.0 * bool({*map(kind_of, estimates[-1].skipped)} & {*names})
     if (gone := {name for name, _ in cycle.skipped}) and hasattr(estimates[0], "done"):
         scores["invented"] = 100.0 * any(gone.intersection(e.done) for e in estimates)
         scores["caught"] = 100.0 * gone.issubset(estimates[-1].skipped)

@@ -18,13 +18,14 @@ from ..errors import TaskprogError
 from ..modeling.example import make_example, match_joints
 from ..motion.recording import Recording
 
-# %% ../../nbs/evaluation/10_trials.ipynb #ae06789c
+# %% ../../nbs/evaluation/10_trials.ipynb #15a2acac
 @dataclass(frozen=True, eq=False)
 class Person:
-    """One person's cycles, by task."""
+    """One person's cycles, by task, and the `recordings` that they are from."""
 
     name: str
     tasks: Mapping[str, Sequence[Recording]]
+    recordings: Sequence[Recording] = ()
 
 
 Recordings: TypeAlias = Recording | Iterable[Recording]
@@ -33,6 +34,7 @@ Recordings: TypeAlias = Recording | Iterable[Recording]
 def gather_people(recordings: Recordings) -> list[Person]:
     """The labelled cycles of some recordings, sorted by person and task."""
     people: dict[tuple[str, frozenset[str]], dict[str, list[Recording]]] = {}
+    sources: dict[tuple[str, frozenset[str]], dict[Recording, None]] = {}
     for number, recording in enumerate(recordings if isinstance(recordings, Iterable) else [recordings], 1):
         if not isinstance(recording, Recording):
             raise TaskprogError(f"Give Recordings, not {type(recording).__name__}. Open a file with read_recording.")
@@ -43,13 +45,14 @@ def gather_people(recordings: Recordings) -> list[Person]:
                 make_example(cycle)
             except TaskprogError as error:
                 raise TaskprogError(f"Recording {number}, cycle {index} ({label!r}): {error}") from error
-            tasks = people.setdefault((recording.person or f"recording {number}", frozenset(recording.joints)), {})
-            tasks.setdefault(label, []).append(cycle)
+            who = recording.person or f"recording {number}", frozenset(recording.joints)
+            people.setdefault(who, {}).setdefault(label, []).append(cycle)
+            sources.setdefault(who, {})[recording] = None
     if not people:
         raise TaskprogError("No cycle is marked and labelled. Give the recordings cycle and task columns, or marks.")
-    return [Person(name, dict(sorted(tasks.items()))) for (name, _), tasks in people.items()]
+    return [Person(who[0], dict(sorted(tasks.items())), [*sources[who]]) for who, tasks in people.items()]
 
-# %% ../../nbs/evaluation/10_trials.ipynb #06049a07
+# %% ../../nbs/evaluation/10_trials.ipynb #d08fffe5
 SIZES = (1, 2, 3, 4)
 MOST_TAUGHT = 10
 
@@ -59,7 +62,7 @@ class Trial:
     """`n` cycles each of `q` tasks to teach, and by condition the task and the cycle to test.
 
     With `milestones`, which has those of each taught cycle and lastly the tested one's, one task is taught by name.
-    `original` is the cycle from which the tested one was made, if it was changed.
+    `original` is the cycle from which the tested one was made, and `untouched` the taught ones, if any changed.
     """
 
     person: str
@@ -69,6 +72,7 @@ class Trial:
     tests: Mapping[str, tuple[str, Recording]]
     milestones: Sequence[Mapping[str, float]] = ()
     original: Recording | None = None
+    untouched: Sequence[Recording] = ()
 
 
 def check_pair(teacher: Person, worker: Person, task: str) -> None:

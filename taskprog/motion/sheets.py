@@ -6,7 +6,7 @@
 __all__ = ['MAX_BYTES', 'MAX_CELLS', 'MAX_TEXT_ROWS', 'reading', 'as_text', 'save_table', 'from_text', 'coded', 'numbers',
            'Sheet', 'top_of', 'find_sheet', 'read_cells']
 
-# %% ../../nbs/motion/08_sheets.ipynb #838ca325
+# %% ../../nbs/motion/08_sheets.ipynb #0ba51579
 import csv
 import io
 import logging
@@ -14,12 +14,13 @@ import os
 import re
 import unicodedata
 import warnings
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ from ..errors import TaskprogError
 from .arrays import Floats, Ints
 from .atomic import replacing
 
-# %% ../../nbs/motion/08_sheets.ipynb #83a286b9
+# %% ../../nbs/motion/08_sheets.ipynb #67c5966b
 MAX_BYTES = 8_000_000_000  # in any file that is read
 MAX_CELLS = 1_000_000_000  # in a table of joints
 MAX_TEXT_ROWS = 1_000_000  # in a table that is read as text, such as a list of marks
@@ -45,7 +46,7 @@ def reading(path: str | os.PathLike[str]) -> Iterator[None]:
         raise TaskprogError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise TaskprogError(f"{path}: This is not UTF-8 text. Save it with that encoding, as 'CSV UTF-8'.") from error
-    except pd.errors.ParserError as error:
+    except (csv.Error, pd.errors.ParserError) as error:
         raise TaskprogError(f"{path}: The table is malformed ({str(error).strip()}). Check its quotes.") from error
     except TaskprogError as error:
         raise TaskprogError(error if str(error).startswith(f"{path} ") else f"{path}: {error}") from error
@@ -107,20 +108,19 @@ def numbers(cells: pd.Series) -> Floats:
     values[is_text], values[~is_text] = parsed.to_numpy(dtype=float), cells[~is_text].to_numpy(dtype=float)
     return values
 
-# %% ../../nbs/motion/08_sheets.ipynb #8c32ee36
-def _decimals(line: bytes, separator: str) -> int:
-    cell = line.rpartition(separator.encode())[2].strip(b'" ')
-    return len(re.sub(rb"^[^.,]*", b"", cell)) if cell else -1
+# %% ../../nbs/motion/08_sheets.ipynb #c5e03b83
+def _decimals(line: str, separator: str) -> int:
+    cell = line.rpartition(separator)[2].strip('" \r\n')
+    return len(re.sub(r"^[^.,]*", "", cell)) if cell else -1
 
 
-def _ends_mid_number(tail: bytes, separator: str) -> bool:
-    lines, mark = tail.splitlines()[-200:], separator.encode()
+def _ends_mid_number(lines: Sequence[str], mark: str) -> bool:
     whole = [line for line in lines if line.count(mark) >= lines[-1].count(mark)]  # a quoted cell may break a row
-    *others, last = (_decimals(line, separator) for line in whole)
+    *others, last = (_decimals(line, mark) for line in whole)
     others = [count for count in others if count >= 0 or last < 0]
     return len(others) >= 10 and last < min(others)
 
-# %% ../../nbs/motion/08_sheets.ipynb #92ca7cdb
+# %% ../../nbs/motion/08_sheets.ipynb #6ea6c64d
 @dataclass(frozen=True)
 class Sheet:
     """A table in a text file. Its rows begin after `skipped` lines, and `head` holds the first of them.
@@ -143,12 +143,12 @@ class Sheet:
 
         `check_rows` may refuse a number of rows. A row of up to `ragged` cells may stop short of the header.
         """
-        widths, spaces, tail = self._scan(check_rows)
+        widths, tail = self._widths(check_rows)
         if (width := max(widths.max(initial=0), len(self.header))) > 2 * len(self.header) + 2:
             raise self._misfit(self.skipped + 1 + int(widths.argmax()), width)
         if len(widths) * width > MAX_CELLS:
             raise TaskprogError(f"The table has more than the limit of {MAX_CELLS:,} cells. Drop columns or split it.")
-        with self._rows() as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        with self._lines() as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             rows = pd.read_csv(
                 file,
                 sep=self.separator,
@@ -158,16 +158,16 @@ class Sheet:
                 na_values={column: [""] if column in text else _MISSING for column in range(width)},
                 keep_default_na=False,
                 skip_blank_lines=False,
-                skipinitialspace=spaces,
+                skipinitialspace=True,
             )
         if len(rows) != len(widths):
-            raise TaskprogError("A quotation mark stands alone inside a cell. Remove it, or quote the whole cell.")
+            raise TaskprogError("The table's rows cannot be told apart. Check its quotes and line ends.")
         rows.index += self.skipped + 1
         kept = rows[0].notna().to_numpy(copy=True)
         kept[~kept] = rows[~kept].notna().any(axis=1)
         full = (widths > ragged) & ~np.isin(widths, self.stops)
         usual = np.bincount(widths[kept & full], minlength=1).argmax()
-        unfinished = ragged < len(self.header) and kept[-1:].any() and tail[-1:] not in b"\r\n"
+        unfinished = ragged < len(self.header) and kept[-1:].any() and not tail[-1].endswith(("\r", "\n"))
         if unfinished and (widths[-1] < usual or _ends_mid_number(tail, self.separator)):
             logging.getLogger("taskprog").warning("%s: The last line is cut off, and was left out.", self.path)
             kept[-1] = False
@@ -179,30 +179,27 @@ class Sheet:
         return rows if kept.all() else rows[kept]
 
     @contextmanager
-    def _rows(self) -> Iterator[BinaryIO]:
-        with self.path.open(encoding="utf-8", newline="") as top:
-            start = len("".join(islice(top, self.skipped)).encode())
-        with self.path.open("rb") as file:
-            file.seek(start)
-            yield file if self.length is None else io.BytesIO(b"".join(islice(file, self.length)))
+    def _lines(self) -> Iterator[TextIO]:
+        with self.path.open(encoding="utf-8-sig", newline="") as file:
+            deque(islice(file, self.skipped), maxlen=0)
+            yield file if self.length is None else io.StringIO("".join(islice(file, self.length)), newline="")
 
-    def _scan(self, check_rows: Callable[[int], None]) -> tuple[Ints, bool, bytes]:
-        """The number of cells in each row, whether there are spaces, and the end of the file."""
-        others = bytes(set(range(256)) - set(f'{self.separator}"\r\n\0'.encode()))
-        parts, count, spaces, tail = [], 0, False, b""
-        with self._rows() as file:
-            while chunk := file.read(1 << 18):
-                parts.append(part := chunk.translate(None, others))
-                if b"\0" in part:
+    def _widths(self, check_rows: Callable[[int], None]) -> tuple[Ints, list[str]]:
+        """The number of cells in each row, and the last lines."""
+        widths, tail = list[int](), list[str]()
+        with self._lines() as file:
+            while lines := file.readlines(1 << 18):
+                if "\0" in (text := "".join(lines)):
                     raise TaskprogError("The file holds NUL bytes, so it is damaged or not text. Export it again.")
-                check_rows(count := count + (part.count(b"\n") or part.count(b"\r")))
-                spaces, tail = spaces or b" " in chunk, tail[-(1 << 16) :] + chunk
-        outline = b"".join([*parts, b"" if tail[-1:] in b"\r\n" else b"\n"])
-        if b'"' in outline:
-            outline = re.sub(b'"[^"]*"', b"", outline.replace(b'""', b""))
-        if b"\r" in outline:
-            outline = outline.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        return np.diff(np.flatnonzero(np.frombuffer(outline, np.uint8) == ord("\n")), prepend=-1), spaces, tail
+                if '"' in text:
+                    rows = csv.reader(chain(lines, file), delimiter=self.separator, skipinitialspace=True)
+                    while rows.line_num < len(lines):  # a quoted cell may run on into the next lines
+                        widths.append(len(next(rows)) or 1)
+                else:
+                    widths += [line.count(self.separator) + 1 for line in lines]
+                check_rows(len(widths))
+                tail = (tail + lines[-200:])[-200:]
+        return np.array(widths, dtype=np.int64), tail
 
     def _decimal_mark(self, text: Collection[int]) -> str:
         cells = "\n".join(cell for row in self.head for column, cell in enumerate(row) if column not in text)

@@ -55,7 +55,7 @@ class Times(NamedTuple):
         variance = (self.spread * median) ** 2 + self.least**2 + (z > 0) * self.delay**2 * median
         return max(median + self.lag + math.copysign(math.sqrt(place**2 + z**2 * variance), z), 0.0)
 
-# %% ../../nbs/tracking/15_forecast.ipynb #169b93b4
+# %% ../../nbs/tracking/15_forecast.ipynb #5a5c4584
 SAMPLES = 11  # of each hypothesis
 _BEGUN = 0.8  # the probability from which a step has begun
 _DONE, _ABSENT = 0.75, 0.4  # how surely a step must be seen to be done, and how little passed to be skipped
@@ -119,7 +119,7 @@ class Forecast:
         self._stretch = pace ** np.minimum(c.pace_persistence + c.pace_trust * np.abs(np.log(pace)), 1)
         spread = math.hypot(c.spread * (shares @ doubts), c.pace_spread * (shares @ np.abs(np.log(pace).mean(axis=1))))
         self._noise = spread, 1.5 * tick, c.delay * float(shares @ doubts)
-        so_far = ((samples.worked + tick) / (usual + tick)) ** c.progress_pace
+        so_far = ((samples.worked + tick) / (usual + tick)) ** c.pace_persistence
         progress = samples.worked / (samples.worked + remaining * so_far + 1e-9)
         worked, spread = shares @ samples.worked.mean(axis=1), _UNTAUGHT_SPREAD * _UNTAUGHT * taught
         clock = spread * np.logaddexp(math.log(2), (_UNTAUGHT * taught - worked) / spread)

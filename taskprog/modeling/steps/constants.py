@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# %% ../../../nbs/modeling/steps/00_constants.ipynb #46ffbe41
+# %% ../../../nbs/modeling/steps/00_constants.ipynb #c61a79d0
 class Constants(NamedTuple):
     """The fitted constants of tracking, for work of one length."""
 
@@ -40,50 +40,49 @@ class Constants(NamedTuple):
     # The forecast
     pace_persistence: float  # the power of the pace so far that is expected to last
     pace_trust: float  # what is added to that for each unit of log pace
-    progress_pace: float  # the same power, for progress
     spread: float  # the standard deviation of the time to go, as a share of it
     pace_spread: float  # what is added to that for each unit of log pace
     delay: float  # seconds that are added to its upper side, times the root of the seconds to go
 
 
 GESTURE = Constants(
-    position=0.313,
-    posture=0.109,
-    velocity=0.391,
-    trend=0.0617,
-    effort=0.0576,
-    noise_floor=0.00591,
-    pose_variance=0.342,
-    speed_variance=0.0688,
-    still_weight=0.247,
-    outlier=0.25,
-    stay=0.28,
-    skip=1.15,
-    adaptation=0.641,
-    jump=0.00827,
-    jump_back=0.016,
-    hold_exit=0.05,
-    lead_penalty=1.2,
-    detour=0.0394,
-    background=0.68,
-    tempering=0.316,
-    pace_persistence=0.88,
-    pace_trust=1.5,
-    progress_pace=0.705,
-    spread=0.142,
-    pace_spread=1.28,
-    delay=0.344,
+    position=0.311,
+    posture=0.112,
+    velocity=0.378,
+    trend=0.0624,
+    effort=0.0545,
+    noise_floor=0.00453,
+    pose_variance=0.355,
+    speed_variance=0.0585,
+    still_weight=0.225,
+    outlier=0.241,
+    stay=0.208,
+    skip=1.42,
+    adaptation=0.651,
+    jump=0.00899,
+    jump_back=0.00743,
+    hold_exit=0.0671,
+    lead_penalty=0.709,
+    detour=0.0295,
+    background=0.665,
+    tempering=0.275,
+    pace_persistence=0.69,
+    pace_trust=0.823,
+    spread=0.106,
+    pace_spread=1.09,
+    delay=0.419,
 )
 ASSEMBLY = GESTURE._replace(
-    position=0.411,
-    velocity=0.707,
-    effort=0.217,
-    noise_floor=0.0739,
-    background=0.368,
-    tempering=0.0251,
-    pace_persistence=0.132,
-    progress_pace=0.126,
-    spread=0.638,
+    position=0.558,
+    velocity=1.0,
+    effort=0.327,
+    noise_floor=0.0715,
+    background=0.399,
+    tempering=0.0199,
+    pace_persistence=0.101,
+    stay=0.33,
+    skip=0.9,
+    spread=0.799,
 )
 
 

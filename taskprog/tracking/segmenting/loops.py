@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['WHOLE', 'Loop', 'best_loop']
 
-# %% ../../../nbs/tracking/segmenting/01_loops.ipynb #f8fe082c
+# %% ../../../nbs/tracking/segmenting/01_loops.ipynb #25af7e94
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -120,13 +121,14 @@ def _path(samples: _Samples, pattern: _Samples, toll: float) -> _Path:
     whole = np.bincount(run, np.maximum(advances, 0))[run] >= WHOLE * rows
     return _Path(np.where(whole, path, -1), advances, gains)
 
-# %% ../../../nbs/tracking/segmenting/01_loops.ipynb #20b2f3b0
+# %% ../../../nbs/tracking/segmenting/01_loops.ipynb #abdb899e
 _SHORTEST = 6  # rows in a pattern
 _LONGEST = 0.6  # the share of the samples that a pattern may take
 _GROWTH = 1.25  # from one length to the next
 _STARTS = (4, 16)  # the fewest and most patterns of each length
 _CONTEXT = 15  # samples over which a pattern's two ends are compared
 _THRIFT = 0.14  # the power of its length by which a score is divided
+_PHASES, _RETRIED = 6, 50  # places at which the best pattern's laps are cut, and the most of those that are tried
 _RIVAL = 0.97  # the share of the best merit from which another length is a rival
 
 
@@ -137,9 +139,26 @@ class _Trial(NamedTuple):
     stop: int
 
 
-def _trials(samples: _Samples) -> Iterator[_Trial]:
+def _tried(gains: _Singles, start: int, rows: int) -> _Trial:
+    """How well these rows explain all the other samples, given the gains between every two."""
+    count = len(gains)
+    score = sum(_best_gain(rest, start, rows) for rest in (gains[:start], gains[start + rows :])) / (count - rows)
+    return _Trial(score * ((1 - rows / count) / rows) ** _THRIFT, score, start, start + rows)
+
+
+def _own_laps(samples: _Samples, gains: _Singles, best: _Trial) -> Iterator[_Trial]:
+    """Some of the laps that a pattern finds, as patterns themselves."""
+    rows, laps = _path(samples, samples.part(slice(best.start, best.stop)), 0.0).rows, list[tuple[int, int]]()
+    for row in (np.arange(_PHASES) + 0.5) / _PHASES * (best.stop - best.start):
+        laps += pairwise(np.flatnonzero((rows[:-1] >= 0) & (rows[:-1] < row) & (rows[1:] >= row)).tolist())
+    for start, stop in laps[:: len(laps) // _RETRIED + 1]:
+        if _SHORTEST <= stop - start < _LONGEST * len(gains):
+            yield _tried(gains, start, stop - start)
+
+
+def _trials(gains: _Singles) -> Iterator[_Trial]:
     """The best pattern of each length."""
-    gains, count, low = _gains(samples, samples), len(samples.motion), _SHORTEST
+    count, low = len(gains), _SHORTEST
     while low < _LONGEST * count:
         high = int(min(_GROWTH * low, _LONGEST * count)) + 1
         closing = np.full((high - low, count - low), -np.inf, dtype=np.float32)
@@ -148,15 +167,11 @@ def _trials(samples: _Samples) -> Iterator[_Trial]:
         closest, tried = closing.max(axis=0), []
         for zone in np.array_split(np.arange(count - low), int(np.clip(1.5 * count / low, *_STARTS))):
             start = int(zone[closest[zone].argmax()])
-            rows = low + int(closing[:, start].argmax())
-            score = sum(_best_gain(rest, start, rows) for rest in (gains[:start], gains[start + rows :])) / (
-                count - rows
-            )
-            tried.append(_Trial(score * ((1 - rows / count) / rows) ** _THRIFT, score, start, start + rows))
+            tried.append(_tried(gains, start, low + int(closing[:, start].argmax())))
         yield max(tried)
         low = high
 
-# %% ../../../nbs/tracking/segmenting/01_loops.ipynb #ca0b5a50
+# %% ../../../nbs/tracking/segmenting/01_loops.ipynb #8e632d29
 _TRIED_ON = 2500  # samples
 _STEPS = (0.04, 0.12, 0.4)  # busy seconds between samples: the least, the usual, and the most
 _ENOUGH = 500  # samples, for the sake of which the step is made less than usual
@@ -200,8 +215,9 @@ def _loop_at(activity: Activity, step: float, least: float) -> Loop | None:
     samples = _sampled(activity, step)
     spare = max(len(samples.motion) - _TRIED_ON, 0)
     for first in np.linspace(0, spare, min(_EXCERPTS, 1 + 2 * spare // _TRIED_ON)).astype(int):
-        trials = list(_trials(samples.part(slice(first, first + _TRIED_ON))))
-        best = max(trials)
+        gains = _gains(excerpt := samples.part(slice(first, first + _TRIED_ON)), excerpt)
+        trials = list(_trials(gains))
+        best = max([*trials, *_own_laps(excerpt, gains, max(trials))])
         if (rows := best.stop - best.start) * step < least:
             return None
         rivals = [each.merit for each in trials if not 0.55 < (each.stop - each.start) / rows < 1.8]

@@ -15,8 +15,16 @@ from ...evaluation.results import MEASURES, Evaluation
 from ...modeling.paper.threshold import Calibration
 from ..style import BLUE, GREEN, GREY, METHODS, TRUTH, figure
 
-# %% ../../../nbs/views/plots/30_evaluation.ipynb #4a2d6113
+# %% ../../../nbs/views/plots/30_evaluation.ipynb #a07e26b7
 _LABELS = {
+    "false": "wrongly skipped (%)",
+    "found": "cycles found (%)",
+    "right": "found rightly (%)",
+    "step_error": "step time error (%)",
+    "idle_error": "idle error (%)",
+    "person_wait": "person waits (s)",
+    "arm_wait": "arm waits (s)",
+    "cost": "cost (% of staged)",
     "final": "final progress (%)",
     "error": "progress error (points)",
     "remaining_error": "remaining-time error (s)",
@@ -106,7 +114,7 @@ def _by_condition(evaluation: Evaluation) -> Figure:
 def plot_evaluation(evaluation: Evaluation) -> dict[str, Figure]:
     """Figures named known, unknown, add_rate, other and rayleigh, leaving out those that the runs cannot fill.
 
-    The protocols "short" and "long" have one figure, named conditions.
+    The other protocols have one figure, named conditions.
     """
     if evaluation.protocol != "paper":
         return {"conditions": _by_condition(evaluation)}
