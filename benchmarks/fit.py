@@ -5,8 +5,9 @@
 Each folder holds a sub-folder of labelled recordings for each set, as for `taskprog evaluate`. The search starts from
 the round numbers in START, which are typical of longer searches on all the sets. Every trial is run twice, with the
 logarithms of the constants nudged one random way and then the opposite way, and the differences in loss add up to a
-gradient. It is seeded, so it gives the same result on the same sets. The spread is then set so that 80% intervals hold
-the truth 80% of the time. With --sets it fits on some of the sets only.
+gradient. The spread and the delay are then set so that the truth lies below an 80% interval a tenth of the time, and
+above it as often. The constants of filing minimise the cycles that are filed wrongly, and pay a little for leaving
+their start. It is all seeded, so it gives the same result on the same sets. With --sets it fits on some of the sets only.
 """
 
 import argparse
@@ -29,41 +30,41 @@ from taskprog.evaluation.trials import gather_people
 from taskprog.modeling import novelty
 from taskprog.modeling.example import make_example
 from taskprog.modeling.library.jobs import jobs_of
-from taskprog.modeling.steps.constants import ASSEMBLY, FILING, GESTURE, Constants, Filing
+from taskprog.modeling.steps.constants import ASSEMBLY, GESTURE, Constants, Filing
 from taskprog.modeling.steps.graph import kind_of
 from taskprog.tracking.bayes import Bayes
 
 # One value for all work, or one for a gesture and one for an assembly.
 START = {
-    "position": (0.35, 0.5),
-    "posture": 0.15,
-    "velocity": (0.45, 0.85),
-    "trend": 0.07,
+    "position": 0.35,
+    "posture": 0.12,
+    "velocity": (0.4, 0.8),
+    "trend": 0.06,
     "effort": (0.06, 0.3),
-    "noise_floor": (0.005, 0.06),
+    "noise_floor": (0.005, 0.07),
     "pose_variance": 0.4,
-    "speed_variance": 0.05,
+    "speed_variance": 0.06,
     "still_weight": 0.2,
-    "outlier": 0.25,
-    "stay": 0.3,
-    "skip": 1.0,
-    "adaptation": 0.5,
+    "outlier": 0.4,
+    "stay": (0.2, 0.3),
+    "skip": (1.4, 0.9),
+    "adaptation": 0.6,
     "jump": 0.007,
-    "jump_back": 0.012,
-    "hold_exit": 0.06,
-    "lead_penalty": 0.9,
+    "jump_back": 0.015,
+    "hold_exit": 0.1,
+    "lead_penalty": 0.7,
     "detour": 0.03,
     "background": (0.65, 0.4),
-    "tempering": (0.3, 0.02),
-    "pace_persistence": (0.8, 0.1),
-    "pace_trust": 1.0,
-    "progress_pace": (0.7, 0.14),
-    "spread": (0.25, 0.35),
-    "pace_spread": 1.2,
-    "delay": 0.4,
+    "tempering": (0.3, 0.025),
+    "pace_persistence": (0.7, 0.1),
+    "pace_trust": 1.2,
+    "spread": (0.15, 0.5),
+    "pace_spread": 1.0,
+    "delay": (0.4, 1.0),
 }
+FILING_START = Filing(allowance=1.7, noise_power=0.3, length_power=0.9, ceiling=0.8, order_gain=0.25)
 NAMES = [(name, end) for name, value in START.items() for end in range(np.size(value))]
-SENSITIVE = {"background": 0.3, "progress_pace": 0.4, "stay": 0.5, "skip": 0.5, "spread": 0.0}
+SENSITIVE = {"background": 0.3, "pace_persistence": 0.4, "stay": 0.5, "skip": 0.5, "spread": 0.0, "delay": 0.0}
 SCALES = np.array([SENSITIVE.get(name, 1.0) for name, _ in NAMES])
 HIGHEST = np.log([{"hold_exit": 0.8, "still_weight": 1, "stay": 0.7, "jump": 0.05}.get(name, 9) for name, _ in NAMES])
 NUDGE, RATE = 0.25, 0.05  # at a higher rate, the constants that the data hardly decides drift far
@@ -132,7 +133,7 @@ def steps_loss(estimates, times, test, jobs):
         until = np.array([estimates[i].until(name) if name else estimates[i].remaining for i in near])
         late, miss = times[near][until <= LEAD].min(initial=moment) + LEAD - moment, until + times[near] - moment
         close = np.mean(1 / (1 + (miss[times[near] > moment - 2 * LEAD] / ON_TIME) ** 2))
-        arrivals.append(10 * expit(-(late + TOO_EARLY) / ON_TIME) - 1.8 * (close + 1 / (1 + (late / ON_TIME) ** 4)))
+        arrivals.append(15 * expit(-(late + TOO_EARLY) / ON_TIME) - 1.8 * (close + 1 / (1 + (late / ON_TIME) ** 4)))
     truth = np.array(["", *(name for name, _ in marks)])[np.searchsorted([time for _, time in marks], times, "right")]
     return np.mean(arrivals) + 4 * np.mean([kind_of(e.step or "") != name for e, name in zip(estimates, truth)])
 
@@ -147,10 +148,11 @@ def followed(key, number, index, logs):
     return [bayes.take(frames[a:b], times[a:b]) for a, b in zip([0, *stops], stops)], stops
 
 
-def coverage(key, number, index, logs):
+def misses(key, number, index, logs):
+    """How often the truth is below the interval, and above it."""
     (estimates, stops), test = followed(key, number, index, logs), prepared(key, number, index)[2]
     (low, high), left = np.transpose([e.remaining_interval for e in estimates]), test.times[-1] - test.times[stops - 1]
-    return np.mean((low <= left) & (left <= high))
+    return np.mean(left < low), np.mean(left > high)
 
 
 def loss(key, number, index, logs):
@@ -182,14 +184,13 @@ def compare(key, logs, seed):
     return np.clip(up - down, -0.5, 0.5) * nudge
 
 
-def calibrate(logs, place, protocol, pool):
-    """Set the spread at this place in `logs` by bisection."""
-    keys = [key for key in trials if key[0] == protocol and key[1] in ("same", "few", "other")]
+def calibrate(logs, end, pool):
+    """Set the spread and the delay of gestures (0) or of assemblies (1) by bisection."""
+    keys = [key for key in trials if key[0] == ("short", "long")[end] and key[1] in ("same", "few", "other")]
     cases = [(key, n, i) for key in keys for n, one in enumerate(trials[key]) for i in range(min(len(one), 8))]
-    logs[place] = np.log(0.25)
+    places = [NAMES.index((name, end)) for name in ("spread", "delay")]
     for step in 0.6 / 2 ** np.arange(5) if cases else ():
-        covered = np.mean(pool.starmap(coverage, [(*case, logs) for case in cases]))
-        logs[place] += step * np.sign(0.8 - covered)
+        logs[places] += step * np.sign(np.mean(pool.starmap(misses, [(*case, logs) for case in cases]), axis=0) - 0.1)
 
 
 def fit_tracker(steps, jobs):
@@ -203,8 +204,8 @@ def fit_tracker(steps, jobs):
             drift, size = 0.6 * drift + 0.4 * gradient, size + (np.mean(gradient**2) - size) / min(step + 1, 20)
             history.append(logs := np.minimum(logs - RATE * (1.2 - step / steps) * SCALES * drift / size**0.5, HIGHEST))
         logs = np.mean(history[steps * 2 // 3 :], axis=0)
-        for end, protocol in enumerate(("short", "long")):
-            calibrate(logs, NAMES.index(("spread", end)), protocol, pool)
+        for end in (0, 1):
+            calibrate(logs, end, pool)
     return constants_of(logs)
 
 
@@ -218,7 +219,7 @@ def fit_filing():
     weights, example_of = {"same": 1.3, "other": 0.6, "pace": 0.4, "pause": 0.4, "unknown": 1.5}, cache(make_example)
     cases = []  # a weight, whether it is new, the taught examples, and the tested one
     for (kind, condition), sets in trials.items():
-        for one in sets if kind != "synthetic" and condition in weights else ():
+        for one in sets if condition in weights else ():
             for trial in (some := one[: 80 if kind == "short" else 25]):
                 weight, ((_, test),) = weights[condition] / len(sets) / len(some), trial.tests.values()
                 taught = [example_of(cycle) for cycle in trial.taught]
@@ -229,9 +230,10 @@ def fit_filing():
     def mistakes(logs):
         filing = Filing(*np.exp(logs))
         costs = np.log([min(novelty.cost(a, b, filing) for a in taught) for _, _, taught, b in cases])
-        return sum(weight * expit(8 * (-cost if new else cost)) for (weight, new, _, _), cost in zip(cases, costs))
+        wrong = sum(weight * expit(8 * (-cost if new else cost)) for (weight, new, _, _), cost in zip(cases, costs))
+        return wrong + np.sum((logs - np.log(FILING_START)) ** 2)
 
-    return Filing(*np.exp(minimize(mistakes, np.log(FILING), method="Nelder-Mead", options={"maxfev": 150}).x))
+    return Filing(*np.exp(minimize(mistakes, np.log(FILING_START), method="Nelder-Mead", options={"maxfev": 200}).x))
 
 
 def main():
@@ -239,13 +241,12 @@ def main():
     parser.add_argument("folders", nargs="+")
     parser.add_argument("--sets", nargs="+", help="fit on these only")
     parser.add_argument("--steps", type=int, default=30, help="of the tracker's search; 0 keeps its constants")
-    parser.add_argument("--no-filing", action="store_true", help="keep the constants of filing")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--output", type=Path, help="also write them to this JSON file")
     args = parser.parse_args()
     gather(args.folders, args.sets)
     gesture, long = fit_tracker(args.steps, args.jobs) if args.steps else (GESTURE, ASSEMBLY)
-    found = {"GESTURE": gesture, "ASSEMBLY": long, "FILING": FILING if args.no_filing else fit_filing()}
+    found = {"GESTURE": gesture, "ASSEMBLY": long, "FILING": fit_filing()}
     rounded = {title: {name: float(f"{x:.3g}") for name, x in each._asdict().items()} for title, each in found.items()}
     if args.output:
         args.output.write_text(json.dumps(rounded, indent=1))

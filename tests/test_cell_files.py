@@ -176,10 +176,10 @@ def test_a_setup_of_version_2_opens():
 
 
 @pytest.mark.parametrize("room", [1, 150, 700])
-def test_a_run_resumed_after_a_full_disk_leaves_a_whole_log(tmp_path, room):
+def test_a_studys_run_stops_on_a_full_disk_and_resumes_with_a_whole_log(tmp_path, room):
     resource = pytest.importorskip("resource")
     log, limits = tmp_path / "shift.jsonl", resource.getrlimit(resource.RLIMIT_FSIZE)
-    with make_cell(log=log, learning=False) as cell:
+    with make_cell(log=log, learning=False, participant="P01") as cell:
         cell.run(seconds=12)
         resource.setrlimit(resource.RLIMIT_FSIZE, (log.stat().st_size + room, limits[1]))  # the write is cut short
         try:
@@ -195,6 +195,22 @@ def test_a_run_resumed_after_a_full_disk_leaves_a_whole_log(tmp_path, room):
     records = [json.loads(line) for line in log.read_text(encoding="utf-8").splitlines()]
     assert any("Cannot write" in record.get("message", "") for record in records)
     assert read_handovers(log) == list(handovers) and len(read_recording(log).spans) == 1
+
+
+def test_another_run_goes_on_through_a_full_disk_and_its_log_loses_no_handover(tmp_path, caplog):
+    resource = pytest.importorskip("resource")
+    log, limits = tmp_path / "shift.jsonl", resource.getrlimit(resource.RLIMIT_FSIZE)
+    with make_cell(log=log, learning=False) as cell:
+        cell.run(seconds=12)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (log.stat().st_size + 50, limits[1]))
+        said = []
+        try:
+            handovers = cell.run(handovers=2, on_handover=lambda _: said.append(cell.snapshot.message))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        handovers += cell.run(handovers=1)
+    assert len(said) == 2 and all("Cannot write to the log" in words for words in said)
+    assert caplog.text.count("the cell goes on") == 1 and read_handovers(log) == list(handovers)
 
 
 def test_a_log_with_a_torn_record_in_the_middle_loses_only_that(tmp_path):

@@ -139,3 +139,29 @@ def test_the_command_fetches_only_the_chosen_people_of_ui_prmd(monkeypatch):
     output = command("--ui-prmd", "--people", "p02,p10", "--protocol", "short", "--methods", "clock").stdout
     assert fetched == [2, 10]
     assert "pause: " in output
+
+
+def test_the_shift_protocol_measures_the_report_the_tracker_and_the_cell():
+    work = assembly(SyntheticPerson(rate=10), repeats=4, skip=0, redo=0)
+    result = evaluate(work, protocol="shift", jobs=1, progress=False)
+    table = result.summary(intervals=False)
+    assert table.loc[[("report", "bayes"), ("alone", "bayes")], ["found", "right"]].to_numpy().min() == 100
+    assert table["step_error"]["report", "bayes"] < 10 and table["error"]["continuous", "bayes"] < 8
+    assert table["cost"]["cell", "bayes"] < table["cost"]["cell", "staged"] == 100
+    assert list(tp.views.plot_evaluation(result)) == ["conditions"]
+    with pytest.raises(tp.TaskprogError, match="Give no methods"):
+        evaluate(work, protocol="shift", methods="dtw")
+    with pytest.raises(tp.TaskprogError, match="hold no shift"):
+        evaluate(shift(0), protocol="shift")
+
+
+@pytest.mark.parametrize(("added", "plain"), [("noise", "same"), ("events", "skip")])
+def test_added_signals_leave_a_trials_cycles_as_they_were(added, plain):
+    work = assembly(SyntheticPerson(rate=10), repeats=3, skip=0, redo=0)
+    runs = evaluate(work, protocol="long", conditions=[added, plain], **QUICK).runs.set_index("condition")
+    assert (
+        runs.loc[added, ["taught", "tested", "error"]].values.tolist()
+        == runs.loc[plain, ["taught", "tested", "error"]].values.tolist()
+    )
+    (trial,) = draw_trials(gather_people(work), "long", added, 1)
+    assert all(cycle.signals or cycle.events for cycle in [*trial.taught, trial.tests[added][1]])

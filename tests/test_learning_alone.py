@@ -40,8 +40,9 @@ def learned_alone(work, library):
     return library
 
 
-def test_from_an_empty_library_three_tasks_in_turn_are_learned_whole():
-    work = mailroom(SyntheticPerson(0, rate=10), repeats=6)
+@pytest.mark.parametrize("seed", range(8))
+def test_from_an_empty_library_three_tasks_in_turn_are_learned_whole(seed):
+    work = mailroom(person(seed), repeats=6)
     usual = [np.median([cycle.duration for cycle in work.cycles()[n::3]]) for n in range(3)]
     tasks = learned_alone(work, tp.TaskLibrary()).tasks.values()
     assert sorted(task.duration for task in tasks) == pytest.approx(sorted(usual), rel=0.25)
@@ -66,6 +67,17 @@ def test_a_full_disk_does_not_end_a_watch(command, monkeypatch):
     monkeypatch.setattr(Watch, "run", lambda *given: disk.full.add(".taskprog") or run(*given))
     _, out, said = command("watch", "cell.taskprog", "shift.npz", "--learn")
     assert out.count('"type": "cycle"') == 5 and "No space left" in said
+
+
+def test_a_task_that_arose_unattended_joins_the_taught_one_that_most_of_its_cycles_repeat(shared):
+    first, second = map(tp.read_recording, sorted((shared / "long" / "stir_pour").glob("*.npz")))
+    library = tp.TaskLibrary()
+    library.learn(first.cycles()[0], "stir")
+    cycles = sorted(second.cycles(), key=lambda cycle: -library.costs(cycle)["stir"])
+    assert library.learn(cycles[0], unattended=True).is_new
+    for cycle in cycles[1:]:
+        library.learn(cycle, unattended=True)
+    assert list(library.tasks) == ["stir"] and len(library.unattended) == len(cycles)
 
 
 def test_a_second_worker_is_learned(shared):

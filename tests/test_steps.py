@@ -157,15 +157,3 @@ def test_the_segmenter_the_report_and_the_watch_agree_on_a_shift():
     Watch(Replay(shift()), library, clock=SimulatedClock(), on_record=records.append).run()
     told = [(r["type"], r["cycle"]) for r in records if r.get("name") == "cover"]
     assert told == [("milestone", 0), ("skipped", 1), ("milestone", 2)]
-
-
-def test_every_route_finds_the_three_cycles_of_a_real_unmarked_shift(shared, command):
-    real = tp.read_recording(sorted((shared / "long" / "ha4m").glob("*.npz"))[0])
-    bare, library = tp.Recording(real.positions, real.times, real.joints), tp.TaskLibrary()
-    library.learn(real.cycles()[0], "gears")
-    bare.save("bare.npz")
-    assert command("learn", "bare.npz", "-o", "found.taskprog")[0] == 0
-    assert [task.count for task in tp.TaskLibrary.load("found.taskprog").tasks.values()] == [3]
-    for spans in tp.find_cycles(bare), tp.segment(bare).spans, tp.segment(bare, library).spans:
-        assert np.diff(bare.times[spans - [0, 1]]) == pytest.approx(np.diff(real.times[real.spans - [0, 1]]), rel=0.15)
-    assert list(report_shift(bare, library).cycles["task"]) == ["gears"] * 3

@@ -36,7 +36,7 @@ from ..robot import Arm, Path, StopCause
 from ..sensors import Clock, SimulatedClock, Source
 from ..sensors.presence import require_guard
 
-# %% ../../nbs/live/31_cell.ipynb #4a1b508f
+# %% ../../nbs/live/31_cell.ipynb #68b34312
 _SMALL_MOVE = 0.1  # radians by which a real arm may be off its path, and join it unasked
 
 
@@ -237,7 +237,8 @@ class Cell:
         arm, last = self.arm.state if self.arm.connected else None, self._forecaster.last
         state, message = self._interlock.state, self._interlock.message
         running = state == CellState.RUNNING
-        remark, schedule = self._sequence.advice or (last.problem if last else ""), self._sequence.schedule
+        remark = self._sequence.advice or self._control.log_fault or (last.problem if last else "")
+        schedule = self._sequence.schedule
         if arm and arm.cause == StopCause.EMPTY_GRASP and schedule.next.name and state == CellState.PAUSED:
             other_way = ", or skip that part" if self._sequence.can_skip else ""
             message = f"The bin of {schedule.next.name!r} is empty. Refill it{other_way}, then start again."

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['FrameHook', 'Control']
 
-# %% ../../nbs/live/26_control.ipynb #eaa2c8ab
+# %% ../../nbs/live/26_control.ipynb #470f9062
+import logging
 import os
 import threading
 from collections import deque
@@ -26,7 +27,7 @@ from ..motion.arrays import Floats
 from ..sensors import Clock, Frame
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/26_control.ipynb #9f967b6d
+# %% ../../nbs/live/26_control.ipynb #95697546
 FrameHook = Callable[[Floats, float], object]
 
 _RECENT = 200  # handovers that are kept
@@ -49,7 +50,13 @@ class Control:
         self._log: Log | None = None
         self._gate_open, self._stepped, self._stops, self._discarded = False, 0.0, 0, 0
         self._target: float | None = None
+        self._warned = False
         self.forecaster.on_frame, self.forecaster.on_cycle, sequence.on_event = self._see, self._learned, self._write
+
+    @property
+    def log_fault(self) -> str:
+        """Why the log is behind; empty if it is not."""
+        return log.fault if (log := self._log) else ""
 
     def open(self, log: str | os.PathLike[str] | None, cleanup: ExitStack, evict: Callable[[], None]) -> None:
         """Claim and open the devices and the log, and leave in `cleanup` all that undoes this, the arm first."""
@@ -131,8 +138,11 @@ class Control:
             self._write("handover", **vars(handover), settings=policy_settings(sequence.policy), **in_force)
             self._target = None
             self.forecaster.collect()
-        if self._log:
+        if self._log and self.labels:  # a study's run is worthless without its log
             self._log.check()
+        if self.log_fault and not self._warned:
+            logging.getLogger("taskprog").warning("%s Meanwhile the cell goes on, and logs no frames.", self.log_fault)
+        self._warned = bool(self.log_fault)
 
     def _step(self, now: float, target: float | None) -> None:
         estimate = self.forecaster.estimate
@@ -173,5 +183,7 @@ class Control:
         self._write_states()
         if self._log:
             self._log.close()
+            if self.log_fault:
+                logging.getLogger("taskprog").warning("The log %s lacks the end of the run.", self._log.path)
             self._log = None
         self.sequence.announcer.end()

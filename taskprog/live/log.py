@@ -28,7 +28,7 @@ from ..pacing import Policy
 from ..sensors import Frame
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/25_log.ipynb #d4eee77d
+# %% ../../nbs/live/25_log.ipynb #24987cd5
 def _plain(values: Floats) -> list[float | None]:
     return [None if value != value else value for value in values.ravel().tolist()]
 
@@ -88,10 +88,15 @@ class Log:
             }
         self._write(record)
 
+    @property
+    def fault(self) -> str:
+        """Why something is still to be written; empty if nothing is."""
+        return f"Cannot write to the log {self.path}: {self._fault}. Make room." if self._unwritten else ""
+
     def check(self) -> None:
         """Raise if something is still to be written, and cannot be."""
         if not self._flush():
-            raise TaskprogError(f"Cannot write to the log {self.path}: {self._fault}. Make room.")
+            raise TaskprogError(self.fault)
 
     def close(self) -> None:
         """End the log."""

@@ -6,11 +6,13 @@
 __all__ = ['with_task', 'removed', 'renamed', 'vouched', 'merged', 'Lesson', 'threshold_of', 'costs_of', 'next_number', 'filed',
            'forgotten']
 
-# %% ../../../nbs/modeling/library/04_edits.ipynb #48127e30
+# %% ../../../nbs/modeling/library/04_edits.ipynb #5e1a51a8
 import copy
 import itertools
+import math
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import TypeVar
 
 from ...errors import TaskprogError
@@ -71,8 +73,9 @@ def merged(contents: Contents, keep: str, other: str) -> Contents:
     contents = with_task(contents, keep, replace(task, examples=examples, count=task.count + part.count, _named=True))
     return removed(_refiled(contents, other, keep), other)
 
-# %% ../../../nbs/modeling/library/04_edits.ipynb #5c25f23f
+# %% ../../../nbs/modeling/library/04_edits.ipynb #056b7950
 _NEIGHBOURS = 4  # the most tasks that are regrouped with one cycle
+_CONVINCING = 3  # cycles from which a task that arose unattended may prove to be a taught one
 _NEAR = 2.0  # thresholds within which they lie
 
 
@@ -130,6 +133,22 @@ def _regrouping(contents: Contents, newcomer: Task, costs: Mapping[str, float]) 
     return replace(contents, tasks=left, lessons=tuple(lessons), created=created), name
 
 
+def _adopted(contents: Contents, name: str) -> tuple[Contents, str]:
+    """The contents with a task that arose unattended as part of a taught one, if most of its cycles repeat that."""
+    own = contents.task(name)
+    if own._named or len(own.examples) < _CONVINCING or not all(e.origin.unattended for e in own.examples):
+        return contents, name
+
+    def apart(task: Task) -> float:
+        taught = [example for example in task.examples if not example.origin.unattended]
+        return median(novelty.task_cost(taught, example) for example in own.examples) if taught else math.inf
+
+    if apart(home := min(contents.tasks, key=apart)) > threshold_of(contents):
+        return contents, name
+    contents = merged(contents, home.name, name)
+    return with_task(contents, home.name, replace(contents.task(home.name), _named=home._named)), home.name
+
+
 def filed(contents: Contents, example: Example, name: str | None) -> tuple[Contents, Lesson]:
     """The contents with the example under the task `name`, or else the nearest task or a new one."""
     costs, given = costs_of(contents, example), name is not None
@@ -148,8 +167,11 @@ def filed(contents: Contents, example: Example, name: str | None) -> tuple[Conte
             name = f"task {contents.created}"
         contents = replace(contents, tasks=(*contents.tasks, Task(name, (example,), 1, named, contents.settings)))
     lessons = (*contents.lessons, Taught(name, example.key, example.origin))[-MAX_LESSONS:]
+    contents = replace(contents, lessons=lessons)
+    if example.origin.unattended and contents.method == "bayes":
+        contents, name = _adopted(contents, name)
     cost = costs.get(name, min(costs.values(), default=0.0))
-    return replace(contents, lessons=lessons), Lesson(name, name not in costs, cost)
+    return contents, Lesson(name, name not in costs, cost)
 
 # %% ../../../nbs/modeling/library/04_edits.ipynb #09d008fd
 _T = TypeVar("_T")

@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# %% ../../../nbs/modeling/steps/00_constants.ipynb #c61a79d0
+# %% ../../../nbs/modeling/steps/00_constants.ipynb #50649b58
 class Constants(NamedTuple):
     """The fitted constants of tracking, for work of one length."""
 
@@ -46,43 +46,43 @@ class Constants(NamedTuple):
 
 
 GESTURE = Constants(
-    position=0.311,
-    posture=0.112,
-    velocity=0.378,
-    trend=0.0624,
-    effort=0.0545,
-    noise_floor=0.00453,
-    pose_variance=0.355,
-    speed_variance=0.0585,
-    still_weight=0.225,
-    outlier=0.241,
-    stay=0.208,
-    skip=1.42,
-    adaptation=0.651,
-    jump=0.00899,
-    jump_back=0.00743,
-    hold_exit=0.0671,
-    lead_penalty=0.709,
-    detour=0.0295,
-    background=0.665,
-    tempering=0.275,
-    pace_persistence=0.69,
-    pace_trust=0.823,
-    spread=0.106,
-    pace_spread=1.09,
-    delay=0.419,
+    position=0.292,
+    posture=0.164,
+    velocity=0.453,
+    trend=0.0863,
+    effort=0.0686,
+    noise_floor=0.00602,
+    pose_variance=0.351,
+    speed_variance=0.073,
+    still_weight=0.19,
+    outlier=0.306,
+    stay=0.183,
+    skip=1.65,
+    adaptation=0.508,
+    jump=0.00921,
+    jump_back=0.0122,
+    hold_exit=0.133,
+    lead_penalty=0.499,
+    detour=0.0207,
+    background=0.674,
+    tempering=0.309,
+    pace_persistence=0.748,
+    pace_trust=0.888,
+    spread=0.306,
+    pace_spread=1.49,
+    delay=0.125,
 )
 ASSEMBLY = GESTURE._replace(
-    position=0.558,
-    velocity=1.0,
-    effort=0.327,
-    noise_floor=0.0715,
-    background=0.399,
-    tempering=0.0199,
-    pace_persistence=0.101,
-    stay=0.33,
-    skip=0.9,
-    spread=0.799,
+    velocity=0.945,
+    effort=0.291,
+    noise_floor=0.0626,
+    stay=0.282,
+    skip=0.951,
+    background=0.373,
+    tempering=0.0233,
+    pace_persistence=0.0965,
+    spread=0.482,
+    delay=3.2,
 )
 
 
@@ -96,7 +96,7 @@ class Filing(NamedTuple):
     order_gain: float  # what a long cycle must gain from a task's order of work, to be that task in another style
 
 
-FILING = Filing(allowance=1.7, noise_power=0.311, length_power=0.917, ceiling=0.81, order_gain=0.25)
+FILING = Filing(allowance=1.62, noise_power=0.359, length_power=0.897, ceiling=0.772, order_gain=0.241)
 
 # %% ../../../nbs/modeling/steps/00_constants.ipynb #18b47a6b
 class Scale(NamedTuple):
