@@ -152,7 +152,7 @@ def test_the_shift_protocol_measures_the_report_the_tracker_and_the_cell():
     with pytest.raises(tp.TaskprogError, match="Give no methods"):
         evaluate(work, protocol="shift", methods="dtw")
     with pytest.raises(tp.TaskprogError, match="hold no shift"):
-        evaluate(shift(0), protocol="shift")
+        evaluate(shift(0, tasks=1), protocol="shift")
 
 
 @pytest.mark.parametrize(("added", "plain"), [("noise", "same"), ("events", "skip")])

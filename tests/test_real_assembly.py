@@ -16,7 +16,7 @@ from taskprog.live import Delivery
 from taskprog.sensors import Replay
 from taskprog.views import Player
 
-PARTS = ("sun_gear", "cover", "screws")
+PARTS = ("sun_gear", "cover", "allen_key")
 
 
 @pytest.fixture(scope="module")
@@ -25,8 +25,9 @@ def real(shared):
 
 
 def edited(cycle, *, without=None, swap=(), events=False):
+    swap = dict(swap) | {b: a for a, b in dict(swap).items()}
     names = [name for name, _ in cycle.milestones]
-    order = [dict(zip(swap, swap[::-1])).get(name, name) for name in names if name != without]
+    order = [swap.get(name, name) for name in names if name != without]
     result = rearranged(cycle, [names.index(name) for name in order])
     return result.replace(events=result.milestones) if events else result
 
@@ -70,7 +71,7 @@ def test_the_right_variant_leads_once_the_step_after_the_cover_has_begun(real, t
 
 def test_track_prints_the_step_under_way_with_two_steps_swapped(real, command):
     real.cycles()[0].save("lesson.npz")
-    swapped = edited(real.cycles()[1], swap=("sun_gear", "ring_bear"))
+    swapped = edited(real.cycles()[1], swap={"sun_gear": "ring_bear"})
     swapped.replace(spans=[(0, len(swapped))], milestones=()).save("swapped.npz")
     assert command("learn", "lesson.npz", "-o", "gears.taskprog")[0] == 0
     named = pd.read_csv(io.StringIO(command("track", "gears.taskprog", "swapped.npz")[1]))["step"]
@@ -99,7 +100,8 @@ def waits(lessons, cycle):
 
 def waits_in_two_orders(real, events):
     """With one order taught, and with two; each for a cycle in either order."""
-    orders = [[edited(cycle, swap=swap, events=events) for cycle in real.cycles()] for swap in ((), PARTS[1:])]
+    second = {"join_blocks": "screws", "cover": "allen_key"}  # so a step shows the order before either part is due
+    orders = [[edited(cycle, swap=swap, events=events) for cycle in real.cycles()] for swap in ({}, second)]
     one = [waits(order[:2], order[2]) for order in orders]
     return np.array(one), np.array([waits([orders[0][0], orders[1][1]], order[2]) for order in orders])
 

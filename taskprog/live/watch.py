@@ -26,7 +26,7 @@ from ..sensors.source import to_recording
 from ..tracking.estimate import Estimate
 from ..tracking.segmenting.segment import segment
 
-# %% ../../nbs/live/14_watch.ipynb #d3967bb0
+# %% ../../nbs/live/14_watch.ipynb #8b092b24
 _POLL = 0.01  # seconds between looks at the source
 _QUIET = 0.25  # seconds without a frame after which an estimate is sent anyway
 _MARGIN = 1.0  # seconds on either side of a counted end within which the true end lies
@@ -105,6 +105,9 @@ class Watch:
             while self._open and not self._core.source.finished and self._clock() < end:
                 self.poll()
                 self._clock.sleep(_POLL)
+            ended = self._open and self._core.source.finished and len(self.library)
+            if ended and self._last_cycle(self._told, ongoing=False):
+                self._end(self._told, ongoing=False)  # the recording ends before the tracker is sure that the cycle has
 
     def send_event(self, name: str) -> None:
         """Say, from any thread, that this has just happened."""
@@ -156,14 +159,20 @@ class Watch:
     def _since(self, time: float) -> list[Frame]:
         return [frame for frame in self._frames if frame.time >= time]
 
-    def _end(self, time: float) -> None:
+    def _last_cycle(self, time: float, *, ongoing: bool) -> CountedCycle | None:
+        """The cycle that the segmenter finds to have ended since the last, if it finds one."""
+        if len(frames := self._since(self._ended - _MARGIN)) < 2:
+            return None
+        found = segment(to_recording(frames, self._core.source.joints), self.library, ongoing=ongoing)
+        cycles = [each for each in counted_cycles(found) if each.end > max(self._ended, (frames[0].time + time) / 2)]
+        return cycles[-1] if cycles and (ongoing or cycles[-1].task) else None
+
+    def _end(self, time: float, *, ongoing: bool = True) -> None:
         """Look the cycle over that has just ended, and tell of it."""
         number, frames = self._counter.count + 1, self._since(self._ended - _MARGIN)
-        found = segment(to_recording(frames, self._core.source.joints), self.library, ongoing=True)
-        cycles = [each for each in counted_cycles(found) if each.end > max(self._ended, (frames[0].time + time) / 2)]
-        if cycles:
-            start = max(cycles[-1].start or 0.0, self._finished)
-            cycle, self._finished = replace(cycles[-1], number=number, start=start), cycles[-1].end
+        if last := self._last_cycle(time, ongoing=ongoing):
+            cycle = replace(last, number=number, start=max(last.start or 0.0, self._finished))
+            self._finished = last.end
         else:
             task = self.estimate.task if self.estimate and number == 1 else None
             cycle = CountedCycle(number, task, None if number == 1 else max(self._ended, frames[0].time), time, {})

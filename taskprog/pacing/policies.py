@@ -80,7 +80,7 @@ class Linear(Policy):
         progress, remaining = situation.estimate.progress, situation.estimate.remaining
         return max(situation.to_go, remaining * (1 / self.gain - progress) / max(1 - progress, 1e-9))
 
-# %% ../../nbs/pacing/01_policies.ipynb #5964358b
+# %% ../../nbs/pacing/01_policies.ipynb #3d37e6d2
 _EARLY = 0.1  # the quantile of the remaining time that stands for an early finish
 _SPARE = 2.0  # seconds that a withdrawal must save
 _SURE = 0.3  # seconds for which the forecast must stay away
@@ -93,6 +93,7 @@ _LEANING = np.array(
     [1.3, 1.1, 1.15, 1.3, 2.0]
 )  # what each is taken to have cost at first, and lastly waiting for a call
 _MEMORY = 0.95  # what is left of a cost after each further handover
+_LEAP, _FADING = 5.0, 8.0  # seconds by which a forecast may come closer and be believed; and in which doubt fades
 _WORST = 4.0  # the most that one handover counts for, as a multiple of waiting for a call
 
 
@@ -113,9 +114,13 @@ class JustInTime(Policy):
         self.reset()
 
     def watch(self, situation: Situation) -> None:
+        if before := self._watched:
+            passed = situation.elapsed - before.elapsed
+            closer = before.estimate.remaining - passed - situation.estimate.remaining
+            self._leap = max(self._leap * math.exp(-passed / _FADING) + closer, 0.0)
         self._watched: Situation | None = situation
         for number in np.flatnonzero(np.isinf(self._arrivals[:-1])) if self.adapt else ():
-            if situation.estimate.remaining_quantile(self._quantiles[number]) <= situation.approach:
+            if self._time_to_go(situation, int(number)) <= situation.approach:
                 self._arrivals[number] = situation.elapsed + situation.approach
 
     def learn(self, elapsed: float) -> None:
@@ -129,16 +134,19 @@ class JustInTime(Policy):
     def _quantiles(self) -> Floats:
         return _ODDS / (_ODDS + self.impatience)
 
+    def _time_to_go(self, situation: Situation, choice: int) -> float:
+        return situation.estimate.remaining_quantile(self._quantiles[choice]) + max(self._leap - _LEAP, 0.0)
+
     def _needed_in(self, situation: Situation) -> float:
         """The time to go by the quantile that has done best; infinite if waiting for a call has."""
         task, part = situation.estimate.task, situation.part
         shares = ((1.0 if key == (task, part) else 0.5 * (key[0] == task)) * each for key, each in self._costs.items())
         best = int(sum(shares, _LEANING).argmin())
-        return situation.estimate.remaining_quantile(self._quantiles[best]) if best < len(_ODDS) else math.inf
+        return self._time_to_go(situation, best) if best < len(_ODDS) else math.inf
 
     def reset(self) -> None:
         self._arrivals = np.full(len(_LEANING), np.inf)  # when each choice would have brought the arm
-        self._watched = None
+        self._watched, self._leap = None, 0.0
         self._approach: float | None = None  # the seconds that the arm needed when it set off
         self._due_at = 0.0  # when the forecast last gave no reason to withdraw
         self._called_off = self._final = False

@@ -24,11 +24,11 @@ from .smoothing import layout_of, ticks_of
 from .states import StepModel, activity, feature_weights, fit_model, log_likelihoods, points_of
 from ...motion.arrays import Floats, Ints, Singles
 
-# %% ../../../nbs/modeling/steps/05_decoding.ipynb #74e24438
+# %% ../../../nbs/modeling/steps/05_decoding.ipynb #5130db24
 _MOVES = np.array([0.6, 0.0, 0.4, 0.9])  # the prices of advancing by 0 to 3 states
 STAYING = _MOVES[0]
 _JUMP, _PASSING = 2.0, 0.3  # the price of a jump, and of each moving state that it passes
-_DETOUR = 0.1  # the price of each tick that a detour leaves out, or goes back by
+_OMITTED, _REPEATED = 0.1, 0.3  # the price of each tick that a detour leaves out, and that it goes back by
 
 
 class Network(NamedTuple):
@@ -85,9 +85,9 @@ def network_of(model: StepModel) -> tuple[Network, Floats]:
     segments, c = model.segments, model.scale.constants()
     steps = np.where(segments.rest, -1, segments.step)
     odds, ticks = model.graph.odds(c.detour), model.graph.seconds / model.scale.tick
-    passed = np.abs(np.r_[0, ticks.cumsum()] - np.r_[ticks.cumsum(), 0][:, None])
+    ahead = np.r_[0, ticks.cumsum()] - np.r_[ticks.cumsum(), 0][:, None]
     with np.errstate(divide="ignore"):
-        prices = _DETOUR * passed * (odds < 1) - np.log(odds)
+        prices = np.maximum(_OMITTED * ahead, -_REPEATED * ahead) * (odds < 1) - np.log(odds)
     between = np.where(segments.rest[:, None] | (steps[:, None] == steps), np.inf, prices[steps][:, steps])
     sources, targets = np.nonzero(np.isfinite(between))
     busy = activity(model.states.sizes[:, VELOCITY], model.still)
