@@ -69,7 +69,7 @@ def test_without_a_ready_signal_the_report_says_unknown():
 
 def test_simulate_prints_rows_and_draws_the_figure():
     rows = json.loads(taskprog("simulate --people 2 --handovers 1 --jobs 1 --json --plot waits.svg").stdout)
-    assert len(rows) == 18 and "jit, bayes" in Path("waits.svg").read_text(encoding="utf-8")
+    assert len(rows) == 20 and "jit, bayes" in Path("waits.svg").read_text(encoding="utf-8")
     assert all(row["overall_wait"] == pytest.approx(row["user_wait"] + row["robot_wait"]) for row in rows)
     for policy in ("linear", "jit"):
         assert {row["method"] for row in rows if row["policy"] == policy} == {"rpknn", "bayes", "clock"}

@@ -142,7 +142,7 @@ def test_a_setup_of_version_1_opens_and_so_does_a_path_alone():
         ('name = "jit"', 'name = "linear"', "impatience"),
         ("force = 6.0", "force = -6.0", "pull is -6.0 N"),
         ("Head = [", 'Head = ["up", ', "ready_pose.joints.Head"),
-        ("speed = 0.5", "speed = nan", "speed.*finite"),
+        ("speed = 0.5", "speed = nan", "speed is nan"),
         ("speed = 0.5", "max_absence = nan", "max_absence is nan"),
     ],
 )

@@ -26,13 +26,14 @@ from ..tracking.segmenting.bodies import changes_body
 from ..tracking.segmenting.segment import Segmented, segment
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/11_learner.ipynb #7e2b79e7
+# %% ../../nbs/live/11_learner.ipynb #70809d09
 _BACKLOG = 3  # cycles that may wait to be learned
 _FINISHED = 0.8  # the progress from which a cycle that a button ended counts as whole
 _REPEATS = 3  # of untaught work, before it is taken for a task
 CUT_OFF = "The next object was asked for in the middle of the task."
 _HESITATION = 5.0  # seconds by which a cycle may last over twice as long as usual, and be learned
 _BREAK = "It took over twice as long as usual, so the person may have taken a break."
+_PIECE = "It took under half as long as usual, so it may be only part of a cycle."
 _TWO_BODIES = "The sensor jumped to another body."
 
 
@@ -134,19 +135,22 @@ class Learner:
 
     def _lessons(self, found: Segmented, since: float) -> Iterator[tuple[Recording, str | None, str]]:
         """Each cycle that is new to the library, its task if it has one, and why it is unfit to be learned."""
-        cycles, kinds = found.cycles(), np.array(found.kinds)
+        cycles, kinds = found.cycles(), np.array(found.kinds, dtype=np.int64)
         seconds = np.array([cycle.duration for cycle in cycles])
+        untaught = kinds[(kinds >= 0) & np.array([not cycle.labels for cycle in cycles], dtype=bool)]
+        # Tasks that take turns are learned together, or the first would be found in pieces of the others.
+        settled = np.bincount(untaught, minlength=1).max() >= _REPEATS and len(found.doubts) == len(found.spoiled)
         for number, cycle in enumerate(cycles):
             task, alike = cycle.labels[0] if cycle.labels else None, kinds == kinds[number]
             if task and cycle.times[len(cycle) // 2] > since:
                 usual = self._library.tasks[task].duration
-            elif (
-                not task and kinds[number] >= 0 and alike.sum() >= _REPEATS and len(found.doubts) == len(found.spoiled)
-            ):
+            elif not task and kinds[number] >= 0 and settled and alike.sum() > 1:
                 usual = float(np.median(seconds[alike]))
             else:
                 continue
-            broken = _BREAK if cycle.duration > 2 * usual + _HESITATION else ""
+            broken = (
+                _BREAK if cycle.duration > 2 * usual + _HESITATION else _PIECE if cycle.duration < usual / 2 else ""
+            )
             yield cycle, task, _TWO_BODIES if number in found.spoiled else broken
 
     def _work_in(self, cycle: Recording, ending: Ending) -> Recording:
