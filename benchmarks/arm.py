@@ -5,7 +5,8 @@ import time
 import numpy as np
 from ruckig import InputParameter, OutputParameter, Ruckig
 
-from taskprog.robot import ARM_MODELS, Path, SimulatedArm
+from taskprog.robot import Path, SimulatedArm
+from taskprog.robot.kinematics import ARM_MODELS
 
 DT, STEPS = 1 / 30, 3000
 

@@ -7,7 +7,8 @@ the round numbers in START, which are typical of longer searches on all the sets
 logarithms of the constants nudged one random way and then the opposite way, and the differences in loss add up to a
 gradient. The spread and the delay are then set so that the truth lies below an 80% interval a tenth of the time, and
 above it as often. The constants of filing minimise the cycles that are filed wrongly, and pay a little for leaving
-their start. It is all seeded, so it gives the same result on the same sets. With --sets it fits on some of the sets only.
+their start. It is all seeded, so it gives the same result on the same sets.
+With --sets it fits on some of the sets only.
 """
 
 import argparse
@@ -30,7 +31,7 @@ from taskprog.evaluation.trials import gather_people
 from taskprog.modeling import novelty
 from taskprog.modeling.example import make_example
 from taskprog.modeling.library.jobs import jobs_of
-from taskprog.modeling.steps.constants import ASSEMBLY, GESTURE, Constants, Filing
+from taskprog.modeling.steps.constants import Constants, Filing, Scale
 from taskprog.modeling.steps.graph import kind_of
 from taskprog.tracking.bayes import Bayes
 
@@ -58,16 +59,18 @@ START = {
     "tempering": (0.3, 0.025),
     "pace_persistence": (0.7, 0.1),
     "pace_trust": 1.2,
-    "spread": (0.15, 0.5),
+    "spread": (0.3, 0.5),
     "pace_spread": 1.0,
-    "delay": (0.4, 1.0),
+    "delay": (0.15, 2.5),
 }
 FILING_START = Filing(allowance=1.7, noise_power=0.3, length_power=0.9, ceiling=0.8, order_gain=0.25)
 NAMES = [(name, end) for name, value in START.items() for end in range(np.size(value))]
+START_LOGS = np.log(np.hstack(list(START.values())))
 SENSITIVE = {"background": 0.3, "pace_persistence": 0.4, "stay": 0.5, "skip": 0.5, "spread": 0.0, "delay": 0.0}
 SCALES = np.array([SENSITIVE.get(name, 1.0) for name, _ in NAMES])
 HIGHEST = np.log([{"hold_exit": 0.8, "still_weight": 1, "stay": 0.7, "jump": 0.05}.get(name, 9) for name, _ in NAMES])
 NUDGE, RATE = 0.25, 0.05  # at a higher rate, the constants that the data hardly decides drift far
+STEPS = 30
 LONG = 10  # seconds from which a set's cycles count as long
 # For each protocol and condition: trials in a step, their weight, and a typical error in points.
 PLAN = {
@@ -194,7 +197,7 @@ def calibrate(logs, end, pool):
 
 
 def fit_tracker(steps, jobs):
-    logs = np.log(np.hstack(list(START.values())))
+    logs = START_LOGS
     keys, history, drift, size = [key for key in trials for _ in range(PLAN[key][0])][::-1], [], 0.0, 0.0
     compare(keys[0], logs, 0)  # compiles the kernels once, for all the workers
     with get_context("fork").Pool(jobs) as pool:
@@ -236,17 +239,24 @@ def fit_filing():
     return Filing(*np.exp(minimize(mistakes, np.log(FILING_START), method="Nelder-Mead", options={"maxfev": 200}).x))
 
 
+def fit_all(steps=STEPS, jobs=2):
+    """The constants for the trials that were gathered. From then on, this process uses them in place of the shipped."""
+    novelty.cost.__defaults__, Scale.constants.__defaults__ = (FILING_START,), tuple(constants_of(START_LOGS))
+    Scale.constants.__defaults__ = gesture, long = tuple(fit_tracker(steps, jobs))
+    novelty.cost.__defaults__ = (filing := fit_filing(),)
+    return {"GESTURE": gesture, "ASSEMBLY": long, "FILING": filing}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+")
     parser.add_argument("--sets", nargs="+", help="fit on these only")
-    parser.add_argument("--steps", type=int, default=30, help="of the tracker's search; 0 keeps its constants")
+    parser.add_argument("--steps", type=int, default=STEPS, help="of the tracker's search")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--output", type=Path, help="also write them to this JSON file")
     args = parser.parse_args()
     gather(args.folders, args.sets)
-    gesture, long = fit_tracker(args.steps, args.jobs) if args.steps else (GESTURE, ASSEMBLY)
-    found = {"GESTURE": gesture, "ASSEMBLY": long, "FILING": fit_filing()}
+    found = fit_all(args.steps, args.jobs)
     rounded = {title: {name: float(f"{x:.3g}") for name, x in each._asdict().items()} for title, each in found.items()}
     if args.output:
         args.output.write_text(json.dumps(rounded, indent=1))

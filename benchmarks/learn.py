@@ -15,6 +15,7 @@ from sklearn.cluster import SpectralClustering
 from threadpoolctl import threadpool_limits
 
 import taskprog as tp
+from taskprog.datasets.shifts import KITCHEN_TASKS
 from taskprog.modeling.task import MAX_EXAMPLES
 
 
@@ -38,7 +39,7 @@ def learn_into_copy(library, cycle, name):
 def timings(method, seconds):
     """Milliseconds to learn a cycle as a new task and into a full one, when every task lasts `seconds`."""
     person, library = tp.datasets.SyntheticPerson(dropout=0), tp.TaskLibrary(method)
-    for task in (*tp.datasets.KITCHEN_TASKS[1:], *["priority"] * MAX_EXAMPLES):
+    for task in (*KITCHEN_TASKS[1:], *["priority"] * MAX_EXAMPLES):
         library.learn(stretched(person.perform(task), seconds), name=task)
     cycle = stretched(person.perform("priority"), seconds)
     return [milliseconds(partial(learn_into_copy, library, cycle, name)) for name in ("new", "priority")]

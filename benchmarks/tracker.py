@@ -17,7 +17,8 @@ from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 import taskprog as tp
-from taskprog.datasets import KITCHEN_TASKS, MAILROOM_TASKS, SyntheticPerson
+from taskprog.datasets import SyntheticPerson
+from taskprog.datasets.shifts import KITCHEN_TASKS, MAILROOM_TASKS
 
 
 def microseconds(*contestants):

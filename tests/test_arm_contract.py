@@ -9,7 +9,8 @@ from firmware import STANDINS, Firmware
 from rigs import RealTimeRig, Rig
 
 from taskprog import TaskprogError
-from taskprog.robot import ARM_MODELS, EXAMPLE_URDF, ArmModel, KinovaArm, SimulatedArm, StopCause
+from taskprog.robot import EXAMPLE_URDF, ArmModel, KinovaArm, SimulatedArm, StopCause
+from taskprog.robot.kinematics import ARM_MODELS
 
 
 @pytest.fixture(params=[*ARM_MODELS, "urdf", "kinova", *DRIVERS])

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from rigs import Rig, assert_within_limits
 
 from taskprog import TaskprogError
-from taskprog.robot import ARM_MODELS, COLLECT, STAGING, Path, SimulatedArm, StopCause, Waypoint, arm_model
+from taskprog.robot import COLLECT, STAGING, Path, SimulatedArm, StopCause, Waypoint, arm_model
+from taskprog.robot.kinematics import ARM_MODELS
 from taskprog.robot.lap import EMPTY_GRASP, WITHDRAW
 from taskprog.robot.trajectory import Leg, Travel
 

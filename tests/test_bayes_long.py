@@ -12,7 +12,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import taskprog as tp
-from taskprog.datasets import KITCHEN_TASKS, SyntheticPerson, assembly, kitchen
+from taskprog.datasets import SyntheticPerson, assembly, kitchen
+from taskprog.datasets.shifts import KITCHEN_TASKS
 from taskprog.modeling.library.jobs import jobs_of
 from taskprog.modeling.viewpoint import twins_of
 from taskprog.tracking.hypotheses import Hypotheses

@@ -12,8 +12,9 @@ import pooch
 import pytest
 
 import taskprog as tp
-from taskprog.datasets import KITCHEN_TASKS, MAILROOM_TASKS, SyntheticPerson, kitchen, mailroom, ui_prmd
-from taskprog.motion import BONES, KINECT_JOINTS
+from taskprog.datasets import SyntheticPerson, kitchen, mailroom, ui_prmd
+from taskprog.datasets.shifts import KITCHEN_TASKS, MAILROOM_TASKS
+from taskprog.motion.joints import BONES, KINECT_JOINTS
 
 HAND = KINECT_JOINTS.index("HandLeft")
 

@@ -7,7 +7,8 @@ from typer.testing import CliRunner
 
 from taskprog import Recording, TaskprogError, read_recording
 from taskprog.cli.main import app
-from taskprog.datasets import KITCHEN_TASKS, SyntheticPerson, assembly, kitchen
+from taskprog.datasets import SyntheticPerson, assembly, kitchen
+from taskprog.datasets.shifts import KITCHEN_TASKS
 from taskprog.evaluation import calibrate, evaluate
 from taskprog.evaluation.baselines import OpenEndDtw, Timetable, next_row
 from taskprog.evaluation.scores import score_cycle

@@ -8,7 +8,8 @@ from typer.testing import CliRunner
 
 import taskprog as tp
 from taskprog.cli.main import app
-from taskprog.datasets import KITCHEN_TASKS, SyntheticPerson, assembly, kitchen
+from taskprog.datasets import SyntheticPerson, assembly, kitchen
+from taskprog.datasets.shifts import KITCHEN_TASKS
 from taskprog.evaluation import evaluate
 from taskprog.evaluation.baselines import Timetable
 from taskprog.evaluation.conditions import CONDITIONS, draw_trials, shared_milestones, true_progress

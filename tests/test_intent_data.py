@@ -8,7 +8,6 @@ from recorders import write_xlsx
 from taskprog import Recording, TaskprogError
 from taskprog.datasets import kitchen
 from taskprog.intent import (
-    PAPER_CUES,
     Observation,
     Pattern,
     Variable,
@@ -18,6 +17,7 @@ from taskprog.intent import (
     soft_match,
     synthetic_dyads,
 )
+from taskprog.intent.dyads import PAPER_CUES
 
 ROWS = [("giver_gaze", "own_hand", 0, 0.25), ("giver_gaze", "partner", 0.25, 0.5), ("giver_signal", "give", 0.3, 0.5)]
 CLEAN = "channel,code,start,stop\n" + "".join(",".join(map(str, row)) + "\n" for row in ROWS)

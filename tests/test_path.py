@@ -12,7 +12,8 @@ from rigs import Rig, assert_within_limits
 
 from taskprog import TaskprogError
 from taskprog.live import Setup
-from taskprog.robot import ARM_MODELS, Path, SimulatedArm, Waypoint, arm_model
+from taskprog.robot import Path, SimulatedArm, Waypoint, arm_model
+from taskprog.robot.kinematics import ARM_MODELS
 
 VERSION_1 = pathlib.Path(__file__).parent / "formats" / "path-v1.toml"
 VERSION_2 = VERSION_1.with_name("path-v2.toml")

@@ -7,7 +7,8 @@ from real_pacing import mean_waits
 from scipy import stats
 
 from taskprog import TaskprogError
-from taskprog.evaluation import compare_conditions, measure_fluency, simulate_study
+from taskprog.evaluation import measure_fluency, simulate_study
+from taskprog.evaluation.logs import compare_conditions
 from taskprog.evaluation.study import participant, taught_library
 from taskprog.live import Handover, simulated_cell
 from taskprog.pacing import JustInTime, Linear, Policy

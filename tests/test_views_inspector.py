@@ -10,7 +10,8 @@ from screen import Disk, Screen
 import taskprog as tp
 from taskprog.datasets import kitchen, mailroom
 from taskprog.modeling.library.compare import align
-from taskprog.views import Inspector, PathPreview, Player
+from taskprog.views import Inspector, Player
+from taskprog.views.cockpit.preview import PathPreview
 from taskprog.views.inspector.task_panel import typical_pose
 from taskprog.views.shared.library import example_library
 from taskprog.views.style import figure, task_colours

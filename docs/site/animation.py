@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 from matplotlib.animation import FuncAnimation
 
 import taskprog as tp
-from taskprog.motion import BONES
+from taskprog.motion.joints import BONES
 from taskprog.views.style import BLUE, GREEN, GREY, RED
 
 worker, library = tp.datasets.SyntheticPerson(0, rate=10, dropout=0), tp.TaskLibrary()

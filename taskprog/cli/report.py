@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from taskprog.evaluation.fluency import Fluency
     from taskprog.live import Handover
 
-# %% ../../nbs/cli/32_report.ipynb #c9556ef8
+# %% ../../nbs/cli/32_report.ipynb #4bd4ddc0
 def plan(
     output: Annotated[Path, typer.Argument(metavar="FILE", help="The plan to write, as TOML.")],
     condition: Annotated[list[str], typer.Option(metavar="NAME=POLICY[,METHOD]", help="Give two or more.")],
@@ -32,7 +32,7 @@ def plan(
 ) -> None:
     """Give each participant a counterbalanced order of conditions. Logs go to `logs`, beside the plan."""
     from taskprog.live import Condition, StudyPlan
-    from taskprog.pacing import POLICIES
+    from taskprog.pacing.policies import POLICIES
 
     if output.exists():
         raise TaskprogError(f"{output} exists, and a study may be under way. Choose another name.")

@@ -1,6 +1,4 @@
-from .logs import Difference as Difference
 from .fluency import Fluency as Fluency
-from .logs import compare_conditions as compare_conditions
 from .fluency import measure_fluency as measure_fluency
 from .protocol import calibrate as calibrate
 from .protocol import evaluate as evaluate
@@ -15,3 +13,5 @@ from .logs import read_study as read_study
 from .questionnaire import Answers as Answers
 from .questionnaire import Questionnaire as Questionnaire
 from .payoff import estimate_payoff as estimate_payoff
+from .logs import Difference as Difference
+from .logs import compare_conditions as compare_conditions

@@ -6,7 +6,7 @@
 __all__ = ['SCENARIOS', 'PAPER_APPROACH', 'PUBLISHED', 'PUBLISHED_EARLY', 'StudyRow', 'taught_library', 'participant',
            'simulate_study']
 
-# %% ../../nbs/evaluation/21_study.ipynb #6d6c23ec
+# %% ../../nbs/evaluation/21_study.ipynb #3112ba14
 from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -33,7 +33,8 @@ from ..live.sequence import HandoverSequence
 from ..modeling.library.library import TaskLibrary
 from ..motion.arrays import Floats
 from ..motion.recording import Recording
-from ..pacing import POLICIES, Cma, JustInTime, Policy
+from ..pacing import Cma, JustInTime, Policy
+from ..pacing.policies import POLICIES
 from ..robot import Path, SimulatedArm
 from ..robot.network import Network
 from ..sensors import Replay, SimulatedClock

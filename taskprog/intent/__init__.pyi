@@ -1,7 +1,5 @@
 from .classifier import PatternClassifier as PatternClassifier
-from .dyads import PAPER_CUES as PAPER_CUES
 from .dyads import synthetic_dyads as synthetic_dyads
-from .explanation import PatternTree as PatternTree
 from .hooks import AttentionGate as AttentionGate
 from .hooks import GiveWatcher as GiveWatcher
 from .matching import soft_match as soft_match
@@ -10,7 +8,6 @@ from .monitor import IntentMonitor as IntentMonitor
 from .patterns import Pattern as Pattern
 from .posture import code_skeletons as code_skeletons
 from .readers import read_observations as read_observations
-from .variables import VARIABLES as VARIABLES
 from .variables import Observation as Observation
 from .variables import Variable as Variable
 from .windows import Windows as Windows

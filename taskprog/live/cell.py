@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['OffPathError', 'Cell']
 
-# %% ../../nbs/live/31_cell.ipynb #d10a2707
+# %% ../../nbs/live/31_cell.ipynb #cbda70b9
 import logging
 import math
 import os
@@ -31,7 +31,8 @@ from .snapshot import Activity, CellState, Snapshot
 from .ticker import Ticker
 from ..modeling.library.library import TaskLibrary
 from ..motion.arrays import Floats
-from ..pacing import POLICIES, Policy, Reaching, Slowing
+from ..pacing import Policy, Reaching, Slowing
+from ..pacing.policies import POLICIES
 from ..robot import Arm, Path, StopCause
 from ..sensors import Clock, SimulatedClock, Source
 from ..sensors.presence import require_guard

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['williams', 'Condition', 'PlannedRun', 'StudyPlan']
 
-# %% ../../nbs/live/34_plan.ipynb #84ba877e
+# %% ../../nbs/live/34_plan.ipynb #a3ddc3c3
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,7 +21,8 @@ from .log import checked_name, find_logs, policy_settings, read_handovers, read_
 from ..modeling.library.library import TaskLibrary
 from ..motion.atomic import replacing
 from ..motion.schema import Schema, first_fault
-from ..pacing import POLICIES, Policy
+from ..pacing import Policy
+from ..pacing.policies import POLICIES
 from ..robot.pathfile import reading_toml
 from ..tracking.tracker import Tracker
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Setup']
 
-# %% ../../nbs/live/33_setup.ipynb #a225b8e9
+# %% ../../nbs/live/33_setup.ipynb #619cfb10
 import os
 import pathlib
 import tomllib
@@ -25,7 +25,8 @@ from ..modeling.library.file import LibraryFile
 from ..motion.atomic import replacing
 from ..motion.joints import canonical
 from ..motion.schema import Schema, first_fault
-from ..pacing import POLICIES, AuxiliaryJob, Policy, Pull, Reaching, ReadyPose, Slowing
+from ..pacing import AuxiliaryJob, Policy, Pull, Reaching, ReadyPose, Slowing
+from ..pacing.policies import POLICIES
 from ..robot import Arm, Path
 from ..robot.pathfile import reading_toml
 from ..sensors import Source

@@ -1,6 +1,5 @@
 from .auxiliary import AuxiliaryJob as AuxiliaryJob
 from .cma import Cma as Cma
-from .policies import POLICIES as POLICIES
 from .policies import JustInTime as JustInTime
 from .policies import Linear as Linear
 from .policies import Policy as Policy

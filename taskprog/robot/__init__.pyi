@@ -1,7 +1,6 @@
 from .arm import Arm as Arm
 from .drives.kortex import KinovaArm as KinovaArm
 from .drives.simulated import SimulatedArm as SimulatedArm
-from .kinematics import ARM_MODELS as ARM_MODELS
 from .kinematics import ArmModel as ArmModel
 from .kinematics import arm_model as arm_model
 from .path import Path as Path

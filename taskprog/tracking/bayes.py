@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['Filter', 'Bayes']
 
-# %% ../../nbs/tracking/17_bayes.ipynb #b852042f
+# %% ../../nbs/tracking/17_bayes.ipynb #dff67bd2
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ..modeling.compiled import compiled
 from ..modeling.library.jobs import Job
 from ..modeling.steps.constants import Constants
 from ..modeling.steps.decoding import ticks_needed
@@ -26,14 +27,23 @@ from .hypotheses import Belief, Hypotheses, table_of
 from .odds import Odds
 from .transitions import Transitions, begin_cycles, end_cycles, going_on
 
-# %% ../../nbs/tracking/17_bayes.ipynb #ad223507
+# %% ../../nbs/tracking/17_bayes.ipynb #0cd62aa9
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
 _COAST = 0.6  # seconds out of view for which the work is taken to go on
 _LOST = 1e-9  # the mass that goes anywhere in each tick, so that no state is ever ruled out
 _FOREIGN = 0.2  # the likelihood of an event under a hypothesis that does not have it
 _CONTINUOUS = 0.3  # the power of the tempering where there is no known start to lean on
 _LAG, _SLACK = 1.0, 0.1  # the price of being a whole cycle behind the time worked, and the share that is free
+_UNENDED = 1e-3  # what is left of a history in which a counted cycle goes on
 _RESTLESS = 0.1  # the price of a tick of motion after the cycle has ended
+
+
+@compiled
+def _mix(table: Floats, weights: Floats, other: Floats, others: Floats) -> None:
+    """Weigh each row of `table`, and add that of `other` with its own weight. NumPy is slow on such short rows."""
+    for s in range(len(table)):
+        for i in range(table.shape[1]):
+            table[s, i] = weights[s] * table[s, i] + others[s] * other[s, i]
 
 
 class Filter:
@@ -76,7 +86,7 @@ class Filter:
         """Weigh the belief by the evidence for each state. Returns the log likelihood of each hypothesis."""
         likelihood, table = np.exp(log_likelihood), table_of(self.belief)
         totals = self.space.total(self.belief["mass"] * likelihood)
-        table *= (likelihood / totals[self.space.owner])[:, None]
+        _mix(table, likelihood / totals[self.space.owner], table, np.zeros(len(table)))
         return np.log(totals)
 
     def tick(self, tick: Floats) -> None:
@@ -122,9 +132,7 @@ class Filter:
         self.weigh(self.events.log_likelihood(name))
         self.odds.weigh(np.append(np.where(self.events.knows(name), 1, _FOREIGN), _FOREIGN))
         if self.continuous and self._opens(name):
-            ended = self.space.total(self.belief["ended"])[self.space.owner]
             self.belief = self.opening.copy()
-            self.belief["ended"] = self.belief["mass"] * np.maximum(ended, 1)
             self._count()
         for hypothesis, step in enumerate(self.events.announce(name).tolist()):
             if step >= 0:
@@ -157,10 +165,10 @@ class Filter:
 
     def _keep_outliers(self, before: Belief, odds: Floats) -> None:
         """Mix in the belief `before` this tick, at these odds for each state. Its time is work all the same."""
-        space, table, mass = self.space, table_of(self.belief), odds * before["mass"]
-        table += odds[:, None] * table_of(before)
-        self.belief["worked"] += mass * ~space.rest * space.scale.tick
-        table /= (1 + space.total(mass))[space.owner, None]
+        space, odds = self.space, odds * ~self.space.rest
+        share = 1 / (1 + space.total(mass := odds * before["mass"]))[space.owner]
+        _mix(table_of(self.belief), share, table_of(before), share * odds)
+        self.belief["worked"] += share * mass * space.scale.tick
 
     def _credit(self, fits: Floats) -> None:
         """Add a tick in its own step to each state's history."""
@@ -173,11 +181,14 @@ class Filter:
             steps[self._rows, space.step] = (steps[self._rows, space.step] + amount).clip(0, mass)
 
     def _count(self) -> None:
-        self.cycles += 1
-        self.belief["ended"] -= self.belief["mass"]
+        """Count a cycle, and give up the histories in which it has not ended."""
+        belief, weights = self.belief, self.odds.weights[:-1]
+        kept = np.exp(self.weigh(np.log((belief["ended"] / (belief["mass"] + 1e-300)).clip(_UNENDED, 1))))
+        self.odds.weigh(np.append(kept, weights @ kept / weights.sum()))
+        self.cycles, belief["ended"] = self.cycles + 1, 0
         self.events.reset()
 
-# %% ../../nbs/tracking/17_bayes.ipynb #34087d0d
+# %% ../../nbs/tracking/17_bayes.ipynb #00077d85
 class Bayes:
     """Tracks these `jobs`. `recent` names the tasks of the latest lessons, and `twins` each joint's mirror image."""
 
@@ -266,8 +277,7 @@ class Bayes:
             jobs[number] = jobs[number]._replace(stretch=stretch.factors(frame))
         at = state.states_at((np.arange(SAMPLES) + 0.5) / SAMPLES)
         drawn, resting = state.belief[at], space.rest[at]
-        if state.continuous:  # what has not yet ended a cycle that is already counted stands at the next one's start
-            resting |= drawn["ended"] < -0.5 * drawn["mass"]
+        if state.continuous:  # what is at rest stands at the next cycle's start
             at, drawn[resting] = np.where(resting, self._starts[at], at), space.belief(drawn["mass"][resting])
         passed, seen = (drawn[field] / drawn["mass"][..., None] for field in ("passed", "seen"))
         worked = drawn["worked"] / drawn["mass"]

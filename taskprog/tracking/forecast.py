@@ -55,10 +55,10 @@ class Times(NamedTuple):
         variance = (self.spread * median) ** 2 + self.least**2 + (z > 0) * self.delay**2 * median
         return max(median + self.lag + math.copysign(math.sqrt(place**2 + z**2 * variance), z), 0.0)
 
-# %% ../../nbs/tracking/15_forecast.ipynb #5a5c4584
+# %% ../../nbs/tracking/15_forecast.ipynb #67851170
 SAMPLES = 11  # of each hypothesis
-_BEGUN = 0.8  # the probability from which a step has begun
-_DONE, _ABSENT = 0.75, 0.4  # how surely a step must be seen to be done, and how little passed to be skipped
+_BEGUN = 0.9  # the probability from which a step has begun
+_DONE, _ABSENT = 0.75, 0.3  # how surely a step must be seen to be done, and how little passed to be skipped
 _UNLIKELY = 0.1  # the probability below which it will not come
 _FAINT = 0.01  # the weight of a job below which its steps are not added up
 _SETTLING = 0.5  # the share of a cycle at the usual pace that is counted in with the pace so far

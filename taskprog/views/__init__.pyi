@@ -6,9 +6,7 @@ from .intent.explorer import IntentExplorer as IntentExplorer
 from .intent.plots import plot_pattern_tree as plot_pattern_tree
 from .intent.plots import plot_windows as plot_windows
 from .player.widget import Player as Player
-from .cockpit.preview import PathPreview as PathPreview
 from .recorder.widget import Recorder as Recorder
-from .plots.study import plot_waiting as plot_waiting
 from .plots.shift import plot_shift as plot_shift
 from .plots.comparison import plot_comparison as plot_comparison
 from .plots.graph import plot_graph as plot_graph

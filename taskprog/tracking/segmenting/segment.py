@@ -237,8 +237,8 @@ def _marked(
     )
     return result
 
-# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #b243e186
-_TWIN = 1.6  # times the nearest kind's cost from which a kind of cycle is another task
+# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #1d7bfc6a
+_TWIN = 2.0  # times the nearest kind's cost from which a kind of cycle is another task
 
 
 def _nearest_kinds(recording: Recording, spans: Ints, costs: Floats) -> Ints:
