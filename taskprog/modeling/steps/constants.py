@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# %% ../../../nbs/modeling/steps/00_constants.ipynb #50649b58
+# %% ../../../nbs/modeling/steps/00_constants.ipynb #65b6809d
 class Constants(NamedTuple):
     """The fitted constants of tracking, for work of one length."""
 
@@ -46,43 +46,43 @@ class Constants(NamedTuple):
 
 
 GESTURE = Constants(
-    position=0.292,
-    posture=0.164,
-    velocity=0.453,
-    trend=0.0863,
-    effort=0.0686,
-    noise_floor=0.00602,
-    pose_variance=0.351,
-    speed_variance=0.073,
-    still_weight=0.19,
-    outlier=0.306,
-    stay=0.183,
+    position=0.281,
+    posture=0.182,
+    velocity=0.489,
+    trend=0.0716,
+    effort=0.0667,
+    noise_floor=0.00566,
+    pose_variance=0.429,
+    speed_variance=0.0834,
+    still_weight=0.202,
+    outlier=0.292,
+    stay=0.191,
     skip=1.65,
-    adaptation=0.508,
-    jump=0.00921,
+    adaptation=0.579,
+    jump=0.00822,
     jump_back=0.0122,
-    hold_exit=0.133,
-    lead_penalty=0.499,
-    detour=0.0207,
-    background=0.674,
-    tempering=0.309,
-    pace_persistence=0.748,
-    pace_trust=0.888,
-    spread=0.306,
-    pace_spread=1.49,
-    delay=0.125,
+    hold_exit=0.11,
+    lead_penalty=0.473,
+    detour=0.0254,
+    background=0.671,
+    tempering=0.324,
+    pace_persistence=0.761,
+    pace_trust=0.79,
+    spread=0.362,
+    pace_spread=1.28,
+    delay=0.0469,
 )
 ASSEMBLY = GESTURE._replace(
-    velocity=0.945,
-    effort=0.291,
-    noise_floor=0.0626,
-    stay=0.282,
-    skip=0.951,
-    background=0.373,
-    tempering=0.0233,
-    pace_persistence=0.0965,
-    spread=0.482,
-    delay=3.2,
+    velocity=0.979,
+    effort=0.332,
+    noise_floor=0.0646,
+    stay=0.269,
+    skip=0.904,
+    background=0.387,
+    tempering=0.0277,
+    pace_persistence=0.0935,
+    spread=0.519,
+    delay=3.25,
 )
 
 
@@ -96,7 +96,7 @@ class Filing(NamedTuple):
     order_gain: float  # what a long cycle must gain from a task's order of work, to be that task in another style
 
 
-FILING = Filing(allowance=1.62, noise_power=0.359, length_power=0.897, ceiling=0.772, order_gain=0.241)
+FILING = Filing(allowance=1.62, noise_power=0.358, length_power=0.889, ceiling=0.78, order_gain=0.235)
 
 # %% ../../../nbs/modeling/steps/00_constants.ipynb #18b47a6b
 class Scale(NamedTuple):
