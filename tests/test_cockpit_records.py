@@ -265,14 +265,16 @@ def test_a_damaged_record_is_reported_and_not_written_over(name):
     CockpitModel(FILE, folder=".").close()
 
 
-def test_version_1_of_the_records_opens():
-    shutil.copy(FORMATS / "waits-v1.json", "waits.json")
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_version_of_the_records_opens(version):
+    shutil.copy(FORMATS / f"waits-v{version}.json", "waits.json")
     shutil.copy(FORMATS / "waypoints-v1.json", "waypoints-gen3_7dof.json")
     model = CockpitModel(FILE, folder=".")
     model.close()
-    assert [(wait.policy, wait.person, wait.fair) for wait in model.run.waits] == [
-        ("jit", 0.5, True),
-        ("cma", None, False),
+    handovers = [entry.handover for entry in model.run.waits]
+    assert [(h.policy, h.task, h.user_wait, h.robot_wait, h.interrupted) for h in handovers] == [
+        ("jit", "serve", 0.5, 0, False),
+        ("cma", None, None, 1.25, True),
     ]
     assert [waypoint.event for waypoint in model.paths.draft("").waypoints] == ["collect", None]
     assert (list(model.paths.draft("").handovers), model.paths.draft("").unsaved) == (["serve"], True)

@@ -6,6 +6,7 @@ Each keeps its own account of what the user has done. Nothing in it may be lost 
 
 import random
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path as File
 
@@ -14,7 +15,8 @@ import pytest
 from cockpits import shift, taught
 
 import taskprog as tp
-from taskprog.live.waits import Run, Wait
+from taskprog.live import Handover
+from taskprog.live.waits import Entry, Run
 from taskprog.robot import Path
 from taskprog.robot.path_draft import PathDraft
 from taskprog.views.cockpit.model import CockpitModel
@@ -110,15 +112,13 @@ def test_learning(seed, tmp_path, disk):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_waits(seed, tmp_path, disk):
     rng, runs, noted = random.Random(seed), [Run(tmp_path), Run(tmp_path)], []
-    wait = Wait.model_validate_json(
-        '{"noted":"2026-01-05T09:30:00Z","policy":"jit","method":"bayes","task":null,"person":0,"robot":0,"fair":true}'
-    )
     for step in range(60):
         action, which = rng.choice(["note"] * 4 + ["anew", "restart", "disk"]), rng.randrange(2)
         with suppress(tp.TaskprogError):
             if action == "note":
                 noted.append(float(step))
-                runs[which].note([wait.model_copy(update={"robot": float(step)})])
+                handover = Handover(step, 0.0, float(step), 0.0, 0.0, float(step), step + 1.0, 0.0, policy="jit")
+                runs[which].note([Entry(noted=datetime.now(UTC), method="bayes", handover=handover)])
             elif action == "anew":
                 runs[which].begin_anew()
             elif action == "restart" and runs[which].status.tone != "bad":
@@ -132,7 +132,8 @@ def test_waits(seed, tmp_path, disk):
     for run in runs:
         run.note()
     rows = [row for file in tmp_path.glob("run-*.csv") for row in file.read_text(encoding="utf-8").splitlines()[1:]]
-    assert sorted([float(row.split(",")[6]) for row in rows] + [w.robot for w in Run(tmp_path).waits]) == noted
+    kept = [entry.handover.robot_wait for entry in Run(tmp_path).waits]
+    assert sorted([float(row.split(",")[6]) for row in rows] + kept) == noted
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['wait_words', 'WaitsCard', 'LibraryCard']
 
-# %% ../../../nbs/views/cockpit/22_records.ipynb #e29463f0
+# %% ../../../nbs/views/cockpit/22_records.ipynb #e6441648
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,9 @@ from pathlib import Path
 import ipywidgets as widgets
 
 from ...errors import TaskprogError
-from ...live import CellState, Snapshot
-from ...live.waits import Wait, summarise
+from ...evaluation.fluency import measure_fluency
+from ...live import CellState, Handover, Snapshot
+from ...live.waits import Entry
 from ...modeling.library.changes import changes
 from ...modeling.library.library import contents_of
 from .model import CockpitModel
@@ -24,16 +25,19 @@ from ..shared.markup import Html, card, column, lines, nearby, row, span, table,
 from ..shared.view import Controls
 from ..style import GREY, PERSON, POLICIES, ROBOT
 
-# %% ../../../nbs/views/cockpit/22_records.ipynb #ff405470
+# %% ../../../nbs/views/cockpit/22_records.ipynb #90ff5a22
 _BARS = 8  # handovers in the chart
 _METHODS = ("bayes", "rpknn", "knn", "clock")
 
 
-def _bars(waits: Sequence[Wait], first: int) -> list[Mark]:
+def _bars(handovers: Sequence[Handover], first: int) -> list[Mark]:
     return [
-        mark("box", [number, number + side], [0, seconds], colour, label=who, opacity=1 if wait.fair else 0.3)
-        for number, wait in enumerate(waits, first)
-        for who, seconds, colour, side in (("person", wait.person, PERSON, -0.3), ("robot", wait.robot, ROBOT, 0.3))
+        mark("box", [number, number + side], [0, seconds], colour, label=who, opacity=0.3 if each.interrupted else 1)
+        for number, each in enumerate(handovers, first)
+        for who, seconds, colour, side in (
+            ("person", each.user_wait, PERSON, -0.3),
+            ("robot", each.robot_wait, ROBOT, 0.3),
+        )
         if seconds is not None
     ]
 
@@ -42,21 +46,22 @@ def _seconds(mean: float | None) -> str:
     return "unknown" if mean is None else f"{mean:.1f} s"
 
 
-def wait_words(waits: Sequence[Wait]) -> Html:
-    "The last handover's waits, and the means for each policy."
+def wait_words(waits: Sequence[Entry]) -> Html:
+    "The last handover's waits, and the means for each pair of policy and method."
     if not waits:
         return span()
-    last = waits[-1]
-    person = "the person's wait is unknown" if last.person is None else f"the person waited {last.person:.1f} s"
-    rows = [
-        (span(policy, look="key", colour=POLICIES.get(policy, GREY)), method, fair, left_out, *map(_seconds, means))
-        for policy, method, fair, left_out, *means in summarise(waits)
-    ]
+    last, groups, rows = waits[-1].handover, dict[tuple[str, str], list[Handover]](), []
+    person = "the person's wait is unknown" if last.user_wait is None else f"the person waited {last.user_wait:.1f} s"
+    for entry in waits:
+        groups.setdefault((entry.handover.policy, entry.method), []).append(entry.handover)
+    for (policy, method), means in zip(groups, map(measure_fluency, groups.values())):
+        name, seconds = span(policy, look="key", colour=POLICIES.get(policy, GREY)), (means.user_wait, means.robot_wait)
+        rows.append((name, method, means.handovers, means.interrupted, *map(_seconds, seconds)))
     why = "Left out: paused, stopped or with the policy changed on the way."
     return lines(
-        f"Handover {len(waits)}: {person}, the robot {last.robot:.1f} s. Means:",
+        f"Handover {len(waits)}: {person}, the robot {last.robot_wait:.1f} s. Means:",
         table(["policy", "method", "counted", "left out", "person", "robot"], rows),
-        span(why * any(not wait.fair for wait in waits), look="hint"),
+        span(why * any(entry.handover.interrupted for entry in waits), look="hint"),
     )
 
 
@@ -76,9 +81,10 @@ class WaitsCard:
         self._status.value = span(status.words, look=f"hint key {status.tone}")
         if waits is not self._shown:
             self._shown, first = waits, max(len(waits) - _BARS, 0) + 1
-            longest = max((max(wait.person or 0, wait.robot) for wait in waits[-_BARS:]), default=0)
+            latest = [entry.handover for entry in waits[-_BARS:]]
+            longest = max((max(each.user_wait or 0, each.robot_wait) for each in latest), default=0)
             limits = (first - 0.6, first + _BARS - 0.4), (0, 2 * (longest // 2 + 1))
-            self._chart.draw(_bars(waits[-_BARS:], first), x=limits[0], y=limits[1])
+            self._chart.draw(_bars(latest, first), x=limits[0], y=limits[1])
             self._words.value = wait_words(waits)
 
     def _begin_anew(self) -> None:
