@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEAD', 'ON_TIME', 'TOO_EARLY', 'HORIZON', 'score_forecast', 'score_cycle', 'run_trial']
 
-# %% ../../nbs/evaluation/11_scores.ipynb #f9bad460
+# %% ../../nbs/evaluation/11_scores.ipynb #006a352b
 import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,6 +17,7 @@ from .conditions import true_progress
 from .estimators import Estimator
 from .trials import Trial
 from ..modeling.example import match_joints, pick_joints
+from ..modeling.library.milestones import numbered
 from ..modeling.steps.graph import kind_of
 from ..motion.arrays import Floats
 from ..motion.recording import Recording
@@ -38,14 +39,14 @@ def score_forecast(times: Floats, until: Floats, moment: float) -> dict[str, flo
         "early": 100.0 * (lateness < -TOO_EARLY),
     }
 
-# %% ../../nbs/evaluation/11_scores.ipynb #6400f54a
+# %% ../../nbs/evaluation/11_scores.ipynb #292b2dc9
 def _step_scores(cycle: Recording, estimates: Sequence[Any]) -> dict[str, float]:
     """How often the step is named rightly, and what became of those that the cycle left out."""
     names, starts = zip(("", -np.inf), *cycle.milestones)
     truth = np.array(names)[np.searchsorted(starts, cycle.times, "right") - 1]
     scores = {"step": 100 * float(np.mean([kind_of(e.step or "") == name for e, name in zip(estimates, truth)]))}
     if hasattr(estimates[0], "skipped"):
-        scores["false"] = 100.0 * bool({*map(kind_of, estimates[-1].skipped)} & {*names})
+        scores["false"] = 100.0 * bool(numbered(cycle.milestones).keys() & estimates[-1].skipped)
     if (gone := {name for name, _ in cycle.skipped}) and hasattr(estimates[0], "done"):
         scores["invented"] = 100.0 * any(gone.intersection(e.done) for e in estimates)
         scores["caught"] = 100.0 * gone.issubset(estimates[-1].skipped)
