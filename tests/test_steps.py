@@ -157,3 +157,11 @@ def test_the_segmenter_the_report_and_the_watch_agree_on_a_shift():
     Watch(Replay(shift()), library, clock=SimulatedClock(), on_record=records.append).run()
     told = [(r["type"], r["cycle"]) for r in records if r.get("name") == "cover"]
     assert told == [("milestone", 0), ("skipped", 1), ("milestone", 2)]
+
+
+def test_a_step_that_is_done_twice_in_a_row_does_not_cut_its_cycle_in_two():
+    steps = [*STEPS[:3], STEPS[2], *STEPS[4:]]
+    cycles = [gearbox(1), gearbox(2, steps), gearbox(3)]
+    positions = np.concatenate([cycle.positions for cycle in cycles])
+    found = tp.segment(tp.Recording(positions, np.arange(len(positions)) / 10, cycles[0].joints), taught(gearbox(0)))
+    assert np.diff(found.spans).ravel() == pytest.approx([len(cycle) for cycle in cycles], rel=0.1)

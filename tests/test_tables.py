@@ -451,3 +451,10 @@ def test_a_hand_alone_tells_millimetres(read):
     hand = np.tile([(0, 600, 70), (50, 680, 90), (10, 760, 80)], (len(TRUTH), 1, 1))
     recording = read(wide(positions=hand, joints=["hand_wrist", "hand_thumb_tip", "hand_index_finger_tip"]))
     np.testing.assert_allclose(recording.positions, hand / 1000)
+
+
+def test_a_lost_cell_is_noticed_even_where_another_row_has_one_too_many(read):
+    header, *rows = wide().to_csv(index=False).splitlines()
+    rows[3], rows[9] = rows[3].replace(",", "", 1), rows[9] + ",0.5"
+    with pytest.raises(tp.TaskprogError, match=r"(?i)line \d+"):
+        read("\n".join([header, *rows, ""]))

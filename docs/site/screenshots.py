@@ -35,12 +35,12 @@ with (
     running_lab(playwright.chromium.launch(executable_path=find_chromium(playwright)), home) as lab,
 ):
     for file, cell, buttons, words in SHOTS:
-        page = open_notebook(lab, f"{Path(file).stem}.ipynb", TAUGHT + cell, height=1500)
+        page = open_notebook(lab, f"{Path(file).stem}.ipynb", TAUGHT + cell, height=2200)
         panel = view(page, "")
         click(panel, *buttons)
         expect(panel).to_contain_text(words)
         page.wait_for_timeout(3000)
         picture = Image.open(io.BytesIO(panel.screenshot())).convert("RGB")
         picture = picture.crop((0, 0, picture.width, 330)) if "study" in file else picture
-        picture.quantize(128).save(ROOT / file, optimize=True)
+        picture.quantize(256, Image.Quantize.FASTOCTREE).save(ROOT / file, optimize=True)
         lab.reset()

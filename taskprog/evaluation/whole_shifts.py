@@ -64,7 +64,7 @@ def shifts_of(person: Person) -> Iterator[Shift]:
                 lessons = [_part(recording, [number]) for number in sorted(firsts)]
                 yield Shift(person.name, _part(recording, block), lessons, _part(recording, work))
 
-# %% ../../nbs/evaluation/32_whole_shifts.ipynb #b5c6df56
+# %% ../../nbs/evaluation/32_whole_shifts.ipynb #0461d415
 _Rows = dict[str, dict[str, float]]  # the measures of each method
 
 
@@ -74,7 +74,7 @@ def _unmarked(recording: Recording) -> Recording:
 
 def _matches(found: Floats, truth: Recording) -> dict[str, float]:
     """How the start and end times (cycles, 2) that were `found` agree with the true ones."""
-    (start, end), (begun, ended) = found.T[..., None], truth.times[truth.spans - [0, 1]].T
+    (start, end), (begun, ended) = found.T[..., None], truth.times[truth.spans - np.array([0, 1], dtype=np.int64)].T
     union = np.maximum(end, ended) - np.minimum(start, begun)
     same = np.minimum(end, ended) - np.maximum(start, begun) >= _OVERLAP * union
     return {"found": 100 * same.any(axis=0).mean(), "right": 100 * same.any(axis=1).sum() / max(len(same), 1)}

@@ -6,7 +6,7 @@
 __all__ = ['MAX_BYTES', 'MAX_CELLS', 'MAX_TEXT_ROWS', 'reading', 'as_text', 'save_table', 'from_text', 'coded', 'numbers',
            'Sheet', 'top_of', 'find_sheet', 'read_cells']
 
-# %% ../../nbs/motion/08_sheets.ipynb #0ba51579
+# %% ../../nbs/motion/08_sheets.ipynb #848e2e7a
 import csv
 import io
 import logging
@@ -14,13 +14,12 @@ import os
 import re
 import unicodedata
 import warnings
-from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -120,7 +119,7 @@ def _ends_mid_number(lines: Sequence[str], mark: str) -> bool:
     others = [count for count in others if count >= 0 or last < 0]
     return len(others) >= 10 and last < min(others)
 
-# %% ../../nbs/motion/08_sheets.ipynb #6ea6c64d
+# %% ../../nbs/motion/08_sheets.ipynb #a2d19086
 @dataclass(frozen=True)
 class Sheet:
     """A table in a text file. Its rows begin after `skipped` lines, and `head` holds the first of them.
@@ -148,7 +147,7 @@ class Sheet:
             raise self._misfit(self.skipped + 1 + int(widths.argmax()), width)
         if len(widths) * width > MAX_CELLS:
             raise TaskprogError(f"The table has more than the limit of {MAX_CELLS:,} cells. Drop columns or split it.")
-        with self._lines() as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        with self._rows() as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             rows = pd.read_csv(
                 file,
                 sep=self.separator,
@@ -167,8 +166,8 @@ class Sheet:
         kept[~kept] = rows[~kept].notna().any(axis=1)
         full = (widths > ragged) & ~np.isin(widths, self.stops)
         usual = np.bincount(widths[kept & full], minlength=1).argmax()
-        unfinished = ragged < len(self.header) and kept[-1:].any() and not tail[-1].endswith(("\r", "\n"))
-        if unfinished and (widths[-1] < usual or _ends_mid_number(tail, self.separator)):
+        unfinished = ragged < len(self.header) and kept[-1:].any() and not tail.endswith(("\r", "\n"))
+        if unfinished and (widths[-1] < usual or _ends_mid_number(tail.splitlines()[-200:], self.separator)):
             logging.getLogger("taskprog").warning("%s: The last line is cut off, and was left out.", self.path)
             kept[-1] = False
         misfit = full & ((widths != usual) | (widths < len(self.header)))
@@ -179,27 +178,35 @@ class Sheet:
         return rows if kept.all() else rows[kept]
 
     @contextmanager
-    def _lines(self) -> Iterator[TextIO]:
-        with self.path.open(encoding="utf-8-sig", newline="") as file:
-            deque(islice(file, self.skipped), maxlen=0)
-            yield file if self.length is None else io.StringIO("".join(islice(file, self.length)), newline="")
+    def _rows(self) -> Iterator[BinaryIO]:
+        with self.path.open(encoding="utf-8", newline="") as top:
+            start = len("".join(islice(top, self.skipped)).encode())
+        with self.path.open("rb") as file:
+            file.seek(start)
+            yield file if self.length is None else io.BytesIO(b"".join(islice(file, self.length)))
 
-    def _widths(self, check_rows: Callable[[int], None]) -> tuple[Ints, list[str]]:
-        """The number of cells in each row, and the last lines."""
-        widths, tail = list[int](), list[str]()
-        with self._lines() as file:
-            while lines := file.readlines(1 << 18):
-                if "\0" in (text := "".join(lines)):
+    def _widths(self, check_rows: Callable[[int], None]) -> tuple[Ints, str]:
+        """The number of cells in each row, and the end of the file."""
+        parts, count, tail = [np.zeros(0, dtype=np.int64)], 0, b""
+        with self._rows() as file:
+            while block := file.read(_TOP) + file.readline():
+                if b"\0" in block:
                     raise TaskprogError("The file holds NUL bytes, so it is damaged or not text. Export it again.")
-                if '"' in text:
-                    rows = csv.reader(chain(lines, file), delimiter=self.separator, skipinitialspace=True)
-                    while rows.line_num < len(lines):  # a quoted cell may run on into the next lines
-                        widths.append(len(next(rows)) or 1)
-                else:
-                    widths += [line.count(self.separator) + 1 for line in lines]
-                check_rows(len(widths))
-                tail = (tail + lines[-200:])[-200:]
-        return np.array(widths, dtype=np.int64), tail
+                lines, marks = (
+                    np.count_nonzero(np.frombuffer(block, np.uint8) == ord(c)) for c in ("\n", self.separator)
+                )
+                first = block[: block.find(b"\n")].count(self.separator.encode())
+                if b'"' not in block and block.endswith(b"\n") and marks == lines * first:
+                    parts.append(np.full(lines, first + 1))  # a shorter row needs a longer one, which pandas notices
+                else:  # a quoted cell may run on beyond the block
+                    own = io.StringIO(block.decode(), newline="").readlines()
+                    rows = csv.reader(
+                        chain(own, map(bytes.decode, file)), delimiter=self.separator, skipinitialspace=True
+                    )
+                    parts.append(np.array([len(next(rows)) or 1 for _ in own if rows.line_num < len(own)]))
+                check_rows(count := count + len(parts[-1]))
+                tail = tail + block if len(block) < _TOP else block
+        return np.concatenate(parts), tail.decode()
 
     def _decimal_mark(self, text: Collection[int]) -> str:
         cells = "\n".join(cell for row in self.head for column, cell in enumerate(row) if column not in text)

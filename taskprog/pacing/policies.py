@@ -80,7 +80,7 @@ class Linear(Policy):
         progress, remaining = situation.estimate.progress, situation.estimate.remaining
         return max(situation.to_go, remaining * (1 / self.gain - progress) / max(1 - progress, 1e-9))
 
-# %% ../../nbs/pacing/01_policies.ipynb #3d37e6d2
+# %% ../../nbs/pacing/01_policies.ipynb #98eb7d6a
 _EARLY = 0.1  # the quantile of the remaining time that stands for an early finish
 _SPARE = 2.0  # seconds that a withdrawal must save
 _SURE = 0.3  # seconds for which the forecast must stay away
@@ -117,7 +117,7 @@ class JustInTime(Policy):
         if before := self._watched:
             passed = situation.elapsed - before.elapsed
             closer = before.estimate.remaining - passed - situation.estimate.remaining
-            self._leap = max(self._leap * math.exp(-passed / _FADING) + closer, 0.0)
+            self._leap: float = max(self._leap * math.exp(-passed / _FADING) + closer, 0.0)
         self._watched: Situation | None = situation
         for number in np.flatnonzero(np.isinf(self._arrivals[:-1])) if self.adapt else ():
             if self._time_to_go(situation, int(number)) <= situation.approach:

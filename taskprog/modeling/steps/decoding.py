@@ -24,7 +24,7 @@ from .smoothing import layout_of, ticks_of
 from .states import StepModel, activity, feature_weights, fit_model, log_likelihoods, points_of
 from ...motion.arrays import Floats, Ints, Singles
 
-# %% ../../../nbs/modeling/steps/05_decoding.ipynb #5130db24
+# %% ../../../nbs/modeling/steps/05_decoding.ipynb #4e8a5b3d
 _MOVES = np.array([0.6, 0.0, 0.4, 0.9])  # the prices of advancing by 0 to 3 states
 STAYING = _MOVES[0]
 _JUMP, _PASSING = 2.0, 0.3  # the price of a jump, and of each moving state that it passes
@@ -88,7 +88,7 @@ def network_of(model: StepModel) -> tuple[Network, Floats]:
     ahead = np.r_[0, ticks.cumsum()] - np.r_[ticks.cumsum(), 0][:, None]
     with np.errstate(divide="ignore"):
         prices = np.maximum(_OMITTED * ahead, -_REPEATED * ahead) * (odds < 1) - np.log(odds)
-    between = np.where(segments.rest[:, None] | (steps[:, None] == steps), np.inf, prices[steps][:, steps])
+    between = np.where(segments.rest[:, None], np.inf, prices[steps][:, steps])
     sources, targets = np.nonzero(np.isfinite(between))
     busy = activity(model.states.sizes[:, VELOCITY], model.still)
     network = Network(segments.first, segments.stop, busy, sources.copy(), targets.copy(), between[sources, targets])
