@@ -106,7 +106,7 @@ socket.socket(socket.AF_UNIX)  # one that the trace must show
 """
     trace = ["strace", "-f", "-qq", "--seccomp-bpf", "-e", "trace=socket", "-e", "signal=none", "-o", calls]
     subprocess.run([*trace, sys.executable, "-c", program], check=True)
-    (call,) = calls.read_text().splitlines()
+    (call,) = [line for line in calls.read_text().splitlines() if "socket(" in line]  # it also notes threads that end
     assert "AF_UNIX" in call
     libraries = list(Path(importlib.util.find_spec("mediapipe").origin).parent.rglob("*.so"))
     assert libraries and not any(b"play.googleapis.com" in library.read_bytes() for library in libraries)
