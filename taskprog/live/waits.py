@@ -86,7 +86,7 @@ _intakes: WeakKeyDictionary[Cell, _Intake] = WeakKeyDictionary()
 def intake(cell: Cell) -> _Intake:
     return _intakes.setdefault(cell, _Intake())
 
-# %% ../../nbs/live/27_waits.ipynb #258ee496
+# %% ../../nbs/live/27_waits.ipynb #f554569b
 class Run:
     "The `waits` so far, which are kept in `folder`."
 
@@ -120,24 +120,13 @@ class Run:
     def export(self, file: Path) -> None:
         "Write a CSV table with a row for each handover."
         heads = ["handover", "time", "policy", "method", "task", "person_wait", "robot_wait", "left_out", "delivery"]
-        rows = [
-            (
-                number,
-                entry.noted.isoformat(timespec="seconds"),
-                h.policy,
-                entry.method,
-                h.task,
-                h.user_wait,
-                h.robot_wait,
-                int(h.interrupted),
-                h.delivery,
-            )
-            for number, entry in enumerate(self.waits, 1)
-            for h in [entry.handover]
-        ]
-        table = (
-            pd.DataFrame(rows, columns=heads).astype({"person_wait": float}).round({"person_wait": 3, "robot_wait": 3})
-        )
+        rows = []
+        for number, entry in enumerate(self.waits, 1):
+            each, noted = entry.handover, entry.noted.isoformat(timespec="seconds")
+            seconds = [wait and round(wait, 3) for wait in (each.user_wait, each.robot_wait)]
+            names = each.policy, entry.method, each.task
+            rows.append((number, noted, *names, *seconds, int(each.interrupted), each.delivery))
+        table = pd.DataFrame(rows, columns=heads)
         save_table(table if table["delivery"].any() else table.drop(columns="delivery"), file)
 
     def begin_anew(self) -> Path | None:
