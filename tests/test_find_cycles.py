@@ -54,3 +54,15 @@ def test_real_exercises(shared):
         hits, found = hits + close.any(axis=0).sum(), found + len(close)
     assert hits >= 90
     assert found - hits <= 12
+
+
+@pytest.mark.parametrize("stride", [(0.35, 1.49), (0.88, 1.96), (2.96, 3.92), (4.32, 5.35), (6.88, 7.76)])
+def test_one_stride_of_a_winding_walk_finds_the_others(shared, stride):
+    walk, library = tp.read_recording(shared / "samples" / "walk.bvh"), tp.TaskLibrary()
+    library.learn(example := walk.cut(*np.searchsorted(walk.times, stride)), "stride")
+    spans, marked = tp.find_cycles(walk, example), tp.segment(walk, library)
+    assert len(spans) in (7, 8) and np.abs(np.diff(walk.times[spans - [0, 1]]) - 1).max() < 0.35
+    assert np.array_equal(marked.spans[np.array(marked.labels) == "stride"], spans)  # half a stride has no label
+    for cycle in walk.replace(spans=spans).cycles():
+        library.learn(cycle)
+    assert list(library.tasks) == ["stride"]

@@ -9,6 +9,7 @@ import pytest
 
 import taskprog as tp
 from taskprog.datasets import SyntheticPerson, assembly, kitchen, mailroom
+from taskprog.modeling.viewpoint import twins_of
 
 
 def unmarked(recording):
@@ -98,3 +99,26 @@ def test_learn_track_and_run_find_the_cycles_and_say_so(command):
     assert status == 0 and len(json.loads(out)["handovers"]) == 2 and "Found 10 cycles" in said
     status, _, said = command("run", "--replay", "one.npz")
     assert status == 1 and "--marks" in said and "wait=" not in said
+
+
+def test_track_follows_three_tasks_that_come_once_each(shared, command):
+    folder = shared / "samples" / "misread"
+    command("learn", folder / "three_tasks_teach.csv", "--labels", "-o", "cell.taskprog")
+    table = pd.read_csv(io.StringIO(command("track", "cell.taskprog", folder / "three_tasks_unmarked.csv")[1]))
+    assert table.loc[[20, 50, 80], ["cycle", "task"]].values.tolist() == [[1, "side"], [2, "lift"], [3, "push"]]
+
+
+def test_track_counts_cycles_through_a_second_of_swapped_sides(command):
+    shift = kitchen(0, tasks=["floor_handover"], repeats=6)
+    taught(shift.cycles()[:1]).save("cell.taskprog")
+    frames, second = unmarked(shift), np.abs(shift.times - shift.times[shift.spans[2].sum() // 2]) < 0.5
+    frames.positions[second] = frames.positions[second][:, twins_of(shift.joints)]
+    frames.save("six.npz")
+    assert "6 ended" in command("track", "cell.taskprog", "six.npz")[2]
+
+
+def test_track_counts_short_cycles_beside_a_long_task(command):
+    shift = kitchen(0, tasks=["floor_handover"], repeats=4)
+    taught([shift.cycles()[0], assembly(0).cycles()[0]]).save("cell.taskprog")
+    unmarked(shift).save("four.npz")
+    assert "4 ended" in command("track", "cell.taskprog", "four.npz")[2]

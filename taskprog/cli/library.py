@@ -203,7 +203,7 @@ def learn(
     print(*_lines(tasks), sep="\n")
     print(f"Saved {output}: cycles learned {len(lessons)}, tasks {len(tasks)}.")
 
-# %% ../../nbs/cli/02_library.ipynb #6f42a729
+# %% ../../nbs/cli/02_library.ipynb #be8ae23d
 _COLUMNS = (
     "frame",
     "time",
@@ -237,9 +237,9 @@ def track(
 
     known, frames = TaskLibrary.load(library), read(recording)
     longest = max((task.duration for task in known.tasks.values()), default=frames.duration)
-    several = not len(frames.spans) and frames.duration > _SEVERAL * longest
-    if several and len(found := segment(frames, known).cycles()) == 1:  # one slow cycle, or one and much else
-        several = found[0].duration < frames.duration / _SEVERAL
+    found = segment(frames, known).cycles() if known.tasks and not len(frames.spans) else []
+    longest = max([longest, *(cycle.duration for cycle in found)])  # one slow cycle is still one
+    several = not len(frames.spans) and (len(found) > 1 or frames.duration > _SEVERAL * longest)
     tracker = Tracker(known, method=method, joints=frames.joints, continuous=several)
     spans = frames.spans.tolist() or [(0, len(frames))]
     numbers = numbers_in(cycles, len(spans), recording)

@@ -6,7 +6,7 @@
 __all__ = ['MIN_FRAMES', 'MIN_SECONDS', 'MAX_SECONDS', 'FARTHEST', 'LARGEST', 'MAX_RATE', 'Origin', 'Example', 'are_joints',
            'match_joints', 'pick_joints', 'mask_lost', 'jitter', 'resample', 'rows_at', 'held', 'make_example']
 
-# %% ../../nbs/modeling/00_example.ipynb #7c7bbff1
+# %% ../../nbs/modeling/00_example.ipynb #a9a202a3
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,12 +17,13 @@ import numpy as np
 from pydantic import Field, Strict
 
 from ..errors import TaskprogError
+from .viewpoint import walks
 from ..motion.arrays import Floats, Ints
 from ..motion.joints import canonical
 from ..motion.recording import Recording
 from ..motion.schema import Count, Name, Schema
 
-# %% ../../nbs/modeling/00_example.ipynb #379a157c
+# %% ../../nbs/modeling/00_example.ipynb #64448e2a
 MIN_FRAMES = 8  # in a cycle that can be learned
 MIN_SECONDS = 0.4  # the shortest such cycle
 MAX_SECONDS = 600.0  # the longest
@@ -82,6 +83,11 @@ class Example:
     def moves(self) -> bool:
         """Whether some joint moves beyond the sensor's jitter."""
         return bool(self.seen.any()) and _moves(self.positions[:, self.seen])
+
+    @cached_property
+    def walks(self) -> bool:
+        """Whether the body gets on at a walking pace, as in a stride."""
+        return walks(self.positions[:, self.seen], self.duration)
 
     @cached_property
     def key(self) -> str:

@@ -6,7 +6,7 @@
 __all__ = ['THRESHOLD', 'Mismatch', 'mismatch', 'align', 'order_gain', 'cost', 'costs_among', 'task_cost', 'typical',
            'mirrorable']
 
-# %% ../../nbs/modeling/22_novelty.ipynb #6d5c33d9
+# %% ../../nbs/modeling/22_novelty.ipynb #360a8d4a
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -23,10 +23,10 @@ from .steps.constants import FILING, Filing, scale_of
 from .steps.decoding import decode
 from .steps.smoothing import layout_of
 from .steps.states import fit_model
-from .viewpoint import viewpoint
+from .viewpoint import in_place, viewpoint
 from ..motion.arrays import Bools, Floats, Ints
 
-# %% ../../nbs/modeling/22_novelty.ipynb #cc410bcc
+# %% ../../nbs/modeling/22_novelty.ipynb #4ad53dc1
 _SMOOTHING = 0.1  # seconds
 _SWAY = 0.1  # the speed that counts as none, as a share of the 90th percentile
 _GLITCH = 1.5  # the most that a speed counts for, on the same scale
@@ -48,7 +48,8 @@ _routes: WeakKeyDictionary[Example, _Route] = WeakKeyDictionary()
 
 def _route(example: Example) -> _Route:
     if example not in _routes:
-        poses = gaussian_filter1d(example.positions, _SMOOTHING / example.step, axis=0, mode="nearest")
+        poses = in_place(example.positions) if example.walks else example.positions
+        poses = gaussian_filter1d(poses, _SMOOTHING / example.step, axis=0, mode="nearest")
         speed = np.sqrt(np.nansum(np.diff(poses, axis=0) ** 2, axis=(1, 2)))
         brisk = max(np.quantile(speed, 0.9), speed.max() / 5) + 1e-12
         steps = np.clip(speed / brisk, _SWAY, _GLITCH) - _SWAY

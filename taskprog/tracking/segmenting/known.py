@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['find_known']
 
-# %% ../../../nbs/tracking/segmenting/05_known.ipynb #2cae29ca
+# %% ../../../nbs/tracking/segmenting/05_known.ipynb #bafcc233
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +19,7 @@ from ...modeling.steps.decoding import STAYING, Network, add_events, best_path, 
 from ...modeling.steps.features import features_of
 from ...modeling.steps.smoothing import Smoother
 from ...modeling.steps.states import StepModel
+from ...modeling.viewpoint import in_place
 from ...motion.arrays import Floats, Ints
 from ...motion.recording import Recording
 
@@ -60,7 +62,7 @@ def _fits(models: Sequence[StepModel], ticks: Floats, events: Sequence[tuple[str
     between = mean + (best - mean) * (_WAITING + moves * (_BETWEEN - _WAITING))
     return np.column_stack([*blocks, between + moves * STAYING]), moves
 
-# %% ../../../nbs/tracking/segmenting/05_known.ipynb #071148ba
+# %% ../../../nbs/tracking/segmenting/05_known.ipynb #d5633ec7
 _MOVING = 0.99  # the activity from which a person is doing more than swaying
 _WINDOW = 8  # times the longest task
 _BREAK = 5.0  # seconds without frames that no cycle spans
@@ -110,12 +112,19 @@ def _cycles(
 def find_known(recording: Recording, contents: Contents) -> list[tuple[int, int, tuple[str, ...]]]:
     """The half-open frame spans that look like a library's tasks, each with the names of those that it may be."""
     found: Ints = match_joints(recording.joints, contents.settings.joints)
-    jobs, times = jobs_of(contents.tasks, found >= 0), recording.times
+    tasks, walking = contents.tasks, all(example.walks for task in contents.tasks for example in task.examples)
+    if walking:
+        tasks = tuple(
+            replace(task, examples=tuple(replace(e, positions=in_place(e.positions)) for e in task.examples))
+            for task in tasks
+        )
+    jobs, times = jobs_of(tasks, found >= 0), recording.times
     layout, scale, cycles = jobs[0].model.layout, jobs[0].model.scale, list[tuple[int, int, tuple[str, ...]]]()
     signals = {name: held(values) for name, values in recording.signals.items()}
     for first, stop in pairwise([0, *(np.flatnonzero(np.diff(times) > _BREAK) + 1).tolist(), len(times)]):
         positions, elapsed = pick_joints(recording.positions[first:stop], found), times[first:stop] - times[first]
         mask_lost(positions)
+        positions = in_place(positions) if walking else positions
         frames = layout.frames(positions, {name: values[first:stop] for name, values in signals.items()})
         ticks = Smoother(layout.channels, scale).take(frames, elapsed)
         events = [

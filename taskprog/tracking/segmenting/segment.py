@@ -237,7 +237,7 @@ def _marked(
     )
     return result
 
-# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #1d7bfc6a
+# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #e2e03048
 _TWIN = 2.0  # times the nearest kind's cost from which a kind of cycle is another task
 
 
@@ -268,4 +268,4 @@ def find_cycles(recording: Recording, example: Recording | None = None) -> Ints:
     # The closest stretch may be the example itself; the next two show how close repeats come.
     close = costs <= np.clip(5 * np.mean(sorted(costs)[1:3] or 1), 0.5, 1.2) * novelty.THRESHOLD
     spans = np.array([cycle[:2] for cycle in cycles], dtype=np.int64).reshape(-1, 2)[close]
-    return _nearest_kinds(recording, spans, costs[close]) if len(spans) > 2 else spans
+    return _nearest_kinds(recording, spans, costs[close]) if len(spans) > 2 and not known.walks else spans
