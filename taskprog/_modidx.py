@@ -4230,6 +4230,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                     'taskprog/tracking/forecast.py'),
                                             'taskprog.tracking.forecast.Samples': ( 'tracking/forecast.html#samples',
                                                                                     'taskprog/tracking/forecast.py'),
+                                            'taskprog.tracking.forecast.StepStates': ( 'tracking/forecast.html#stepstates',
+                                                                                       'taskprog/tracking/forecast.py'),
                                             'taskprog.tracking.forecast.Times': ( 'tracking/forecast.html#times',
                                                                                   'taskprog/tracking/forecast.py'),
                                             'taskprog.tracking.forecast.Times.quantile': ( 'tracking/forecast.html#times.quantile',

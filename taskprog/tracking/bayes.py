@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Filter', 'Bayes']
 
-# %% ../../nbs/tracking/17_bayes.ipynb #dff67bd2
+# %% ../../nbs/tracking/17_bayes.ipynb #9ba09756
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -22,7 +22,16 @@ from ..motion.arrays import Floats, Ints
 from .estimate import Estimate
 from .events import EventEvidence
 from .evidence import HeldSignals, MotionEvidence
-from .forecast import SAMPLES, Forecast, Outline, Samples, pace_of, remaining_after, until_after
+from taskprog.tracking.forecast import (
+    SAMPLES,
+    Forecast,
+    Outline,
+    Samples,
+    StepStates,
+    pace_of,
+    remaining_after,
+    until_after,
+)
 from .hypotheses import Belief, Hypotheses, table_of
 from .odds import Odds
 from .transitions import Transitions, begin_cycles, end_cycles, going_on
@@ -188,7 +197,10 @@ class Filter:
         self.cycles, belief["ended"] = self.cycles + 1, 0
         self.events.reset()
 
-# %% ../../nbs/tracking/17_bayes.ipynb #00077d85
+# %% ../../nbs/tracking/17_bayes.ipynb #e515178e
+_CONFIRMING = 3.0  # seconds for which a step that is still under way must have been seen, to be done
+
+
 class Bayes:
     """Tracks these `jobs`. `recent` names the tasks of the latest lessons, and `twins` each joint's mirror image."""
 
@@ -223,6 +235,7 @@ class Bayes:
             0.0,
             0.0,
         )
+        self._seen_since: dict[str, float] = {}
         self._signals.reset()
         self._expect(task)
 
@@ -294,16 +307,19 @@ class Bayes:
         chances = {task: (1 - unlike) * chance for task, chance in forecast.probabilities().items()}
         unknown, best = float(unlike + (1 - unlike) * weights[-1]), max(chances, key=chances.__getitem__)
         between = state.continuous and weights[:-1] @ (resting | (worked < 0.2)).mean(axis=1) + weights[-1] > 0.5
-        step, done, skipped = None, tuple[str, ...](), tuple[str, ...]()
+        steps = StepStates()
         if self._space.milestones and weights[-1] < 0.5 and not between:
-            step, done, skipped = forecast.steps(state.events.announced, state.events.gated(passed.mean(axis=1)))
+            steps = forecast.steps(state.events.announced, state.events.gated(passed.mean(axis=1)))
+        self._seen_since = {
+            name: self._seen_since.get(name, self._time) if name in steps.unfinished else -np.inf for name in steps.seen
+        }
         self._facts: dict[str, Any] = {
             "task": best if chances[best] >= unknown else None,
             "probabilities": chances,
             "unknown": unknown,
             "cycle": state.cycles,
             "between": bool(between),
-            "step": step,
-            "done": done,
-            "skipped": skipped,
+            "step": steps.step,
+            "done": tuple(name for name, since in self._seen_since.items() if self._time - since >= _CONFIRMING),
+            "skipped": steps.skipped,
         }
