@@ -3,6 +3,11 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 METADATA := settings.ini setup.py pyproject.toml
 
+# The tests start hundreds of processes, which would each compile the package afresh.
+unexport PYTHONDONTWRITEBYTECODE
+# Each core already has a worker, and idle BLAS threads spin.
+test docs: export OMP_NUM_THREADS := 1
+
 .PHONY: demo lab test check export bench docs
 
 demo: .venv/run

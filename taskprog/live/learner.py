@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['CUT_OFF', 'Ending', 'Outcome', 'warm_up', 'Learner']
 
-# %% ../../nbs/live/11_learner.ipynb #340d03a8
+# %% ../../nbs/live/11_learner.ipynb #9700d80d
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from .idle import work_ends
 from ..modeling.example import Example, make_example
 from ..modeling.library.edits import Lesson
 from ..modeling.library.library import TaskLibrary
-from ..modeling.novelty import THRESHOLD, cost
+from ..modeling.novelty import THRESHOLD, cost, costs_among
 from ..motion.recording import Recording
 from ..sensors import Frame, Source
 from ..sensors.source import to_recording
@@ -26,7 +27,7 @@ from ..tracking.segmenting.bodies import changes_body
 from ..tracking.segmenting.segment import Segmented, segment
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/11_learner.ipynb #70809d09
+# %% ../../nbs/live/11_learner.ipynb #c097edc3
 _BACKLOG = 3  # cycles that may wait to be learned
 _FINISHED = 0.8  # the progress from which a cycle that a button ended counts as whole
 _REPEATS = 3  # of untaught work, before it is taken for a task
@@ -70,6 +71,12 @@ def warm_up(library: TaskLibrary, method: str | None, joints: Sequence[str]) -> 
         example = task.examples[0]
         for pose, time in zip(example.positions[:3], example.times):
             spare.update(pose, time).remaining_quantile(0.5)
+
+
+def _repeats(cycles: Sequence[Recording]) -> bool:
+    """Whether enough of the latest of these cycles would be filed as one task."""
+    costs = costs_among([make_example(cycle) for cycle in cycles[-2 * _REPEATS :]])
+    return bool((costs <= THRESHOLD).sum(axis=1).max() >= _REPEATS)
 
 
 class Learner:
@@ -137,9 +144,10 @@ class Learner:
         """Each cycle that is new to the library, its task if it has one, and why it is unfit to be learned."""
         cycles, kinds = found.cycles(), np.array(found.kinds, dtype=np.int64)
         seconds = np.array([cycle.duration for cycle in cycles])
-        untaught = kinds[(kinds >= 0) & np.array([not cycle.labels for cycle in cycles], dtype=bool)]
+        untaught = np.where([not cycle.labels for cycle in cycles], kinds, -1)
+        groups = ([*compress(cycles, untaught == kind)] for kind in np.unique(untaught[untaught >= 0]))
         # Tasks that take turns are learned together, or the first would be found in pieces of the others.
-        settled = np.bincount(untaught, minlength=1).max() >= _REPEATS and len(found.doubts) == len(found.spoiled)
+        settled = len(found.doubts) == len(found.spoiled) and any(map(_repeats, groups))
         for number, cycle in enumerate(cycles):
             task, alike = cycle.labels[0] if cycle.labels else None, kinds == kinds[number]
             if task and cycle.times[len(cycle) // 2] > since:

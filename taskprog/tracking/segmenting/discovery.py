@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Discovery', 'discover']
 
-# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #e774920f
+# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #b57fcd6d
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from ...motion.arrays import Floats, Ints
 from ...motion.recording import Recording
 from .activity import Activity, activity_of
 from .kinds import kinds_of
-from .loops import WHOLE, Loop, best_loop
+from .loops import LOOSE, WHOLE, Loop, best_loop
 
 # %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #1c39d1ca
 _PLACES = 100  # on the loop at which a cycle may begin
@@ -115,14 +116,16 @@ def _cycles(activity: Activity, laps: Floats) -> tuple[Ints, Ints]:
         return none, outings
     return spans, outings
 
-# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #26cb578b
+# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #757c0b7f
 _SEARCHES = 12  # for further tasks
 _LEFT_OVER = 0.05  # the share of the busy time that is not worth another search
 _STROKE = 1.5  # seconds under which a repeat may be just a stroke
+_TIGHT = 1.2  # the gain from which a repeat needs no pause to be more than a stroke
+_MINOR = 0.1  # the share of the main task's length, and of its work, below which another is only its strokes
 _MOST = 0.7  # of the busy time, which strokes and rare repeats must fill
-_OFTEN = 5  # repeats that count however little of the work they are
+_OFTEN = 5  # repeats that count if they are half of the work; three times as many count however little they are
+_UNEVEN = 3.0  # times the shortest cycle of a task, from which the longest casts doubt on the cuts
 _WAIT = 0.8  # seconds from which a rest may be a wait between two cycles
-_LOOSE = 0.5  # the gain below which fewer than `_OFTEN` repeats may be chance
 _BREAK = 5.0  # seconds without frames, or without a person, that no cycle spans
 
 
@@ -145,8 +148,9 @@ def _search(activity: Activity, ongoing: bool) -> tuple[Ints, list[str]]:
             break
         laps, outings = _cycles(left, times)
         share = sum(activity.busy[start:stop].sum() for start, stop in laps) / activity.busy.sum()
-        brief = len(laps) and np.median(np.diff(laps)) * activity.step < _STROKE and share < _MOST
-        if number > 1 and loop.gain < _LOOSE:
+        brief = len(laps) and np.median(np.diff(laps)) * activity.step < _STROKE
+        brief = len(laps) and share < _MOST and (brief or (not sure and loop.gain < _TIGHT))
+        if loop.gain < LOOSE and (number > 1 or not sure):
             break
         for index, (start, stop) in enumerate([*laps, *outings]):
             free = start + np.flatnonzero(~taken[start:stop])
@@ -154,7 +158,7 @@ def _search(activity: Activity, ongoing: bool) -> tuple[Ints, list[str]]:
                 taken[free] = True
                 found += [] if brief else [(free[0], free[-1] + 1, number * (index < len(laps)))]
         if len(laps) and not brief:
-            doubts += ["The repeats are loose, and may be chance."] if loop.gain < _LOOSE and len(laps) < _OFTEN else []
+            doubts += ["The repeats are loose, and may be chance."] if loop.gain < LOOSE and len(laps) < _OFTEN else []
             doubts += [] if loop.clear else ["A cycle of another length fits almost as well."]
             doubts += [] if sure else ["No pause shows where a cycle begins."]
         left = replace(activity, busy=activity.busy * ~taken)
@@ -193,9 +197,15 @@ def discover(recording: Recording, *, ongoing: bool = False) -> Discovery:
         tasks.append(spans[kinds == kind])
     clock = np.r_[0, activity.clock]
     work = [float(np.diff(clock[task]).sum()) for task in tasks]
+    if tasks:
+        main = np.median(np.diff(tasks[int(np.argmax(work))]))
+        major = [np.median(np.diff(task)) > _MINOR * main or w > _MINOR * max(work) for task, w in zip(tasks, work)]
+        tasks, work = [*compress(tasks, major)], [*compress(work, major)]
     if tasks and (share := sum(work) / clock[-1]) < _MOST:
-        if max(map(len, tasks)) < _OFTEN:
+        if max(map(len, tasks)) < _OFTEN * (1 if share > 0.5 else 3):
             return Discovery([], (f"Only {share:.0%} of the work repeats, which is taken for strokes within a cycle.",))
         doubts.append(f"The cycles hold only {share:.0%} of the work, and may be strokes within a longer one.")
+    if any(np.diff(clock[task]).max() > _UNEVEN * np.diff(clock[task]).min() for task in tasks):
+        doubts.append("The cycles differ so much in length that some may be pieces, or several in one.")
     ordered = [activity.frames[tasks[i]] for i in np.argsort(work)[::-1]]
     return Discovery(ordered, tuple(dict.fromkeys(doubts if tasks else ())))
