@@ -46,6 +46,8 @@ def test_from_an_empty_library_three_tasks_in_turn_are_learned_whole(seed):
     usual = [np.median([cycle.duration for cycle in work.cycles()[n::3]]) for n in range(3)]
     tasks = learned_alone(work, tp.TaskLibrary()).tasks.values()
     assert sorted(task.duration for task in tasks) == pytest.approx(sorted(usual), rel=0.25)
+    starts = [example.positions[0] for task in tasks for example in task.examples]
+    assert np.nanmax(np.abs(starts - np.median(starts, axis=0))) < 0.2  # a piece would begin with a letter in hand
 
 
 def test_a_break_in_full_view_is_not_learned():

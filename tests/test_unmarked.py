@@ -122,3 +122,23 @@ def test_track_counts_short_cycles_beside_a_long_task(command):
     taught([shift.cycles()[0], assembly(0).cycles()[0]]).save("cell.taskprog")
     unmarked(shift).save("four.npz")
     assert "4 ended" in command("track", "cell.taskprog", "four.npz")[2]
+
+
+@pytest.mark.parametrize("seed", [2, 4, 5, 7])
+def test_a_long_pause_does_not_cut_a_cycle_in_two(seed):
+    shift = mailroom(SyntheticPerson(seed, rate=10, hesitation=0.4), repeats=6)
+    assert tp.segment(unmarked(shift), taught(shift.cycles()[:3])).labels == shift.labels
+
+
+def test_tasks_in_blocks_with_no_wait_are_found():
+    tasks = ["cabinet_handover"] * 5 + ["floor_handover"] * 5
+    marked = tp.segment(unmarked(kitchen(SyntheticPerson(2, rate=15), tasks=tasks, wait=0)))
+    assert np.bincount(marked.kinds).tolist() == [5, 5]
+
+
+@pytest.mark.parametrize("number", range(3))
+def test_one_real_assembly_is_learned_whole_and_not_as_its_strokes(shared, command, number):
+    cycle = tp.read_recording(shared / "long" / "ha4m" / "p01.npz").cycles()[number]
+    unmarked(cycle).save("one.npz")
+    (task,) = json.loads(command("learn", "one.npz", "-o", "cell.taskprog", "--json")[1])["tasks"]
+    assert task["duration"] == pytest.approx(cycle.duration, abs=0.1)

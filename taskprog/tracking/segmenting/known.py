@@ -23,8 +23,9 @@ from ...modeling.viewpoint import in_place
 from ...motion.arrays import Floats, Ints
 from ...motion.recording import Recording
 
-# %% ../../../nbs/tracking/segmenting/05_known.ipynb #23face4f
+# %% ../../../nbs/tracking/segmenting/05_known.ipynb #76d21e51
 _BETWEEN, _WAITING = 0.05, 0.9  # how well a moving and a still tick fit between cycles, from the mean fit to the best
+_UNSEEN = 2.0  # times the usual price of jumping over motion; any less, and a long pause cuts a cycle in two
 _JOINING = 8.0  # the price of being in the middle of a cycle at either end of the recording
 _WHOLE = 0.85  # the share of its task that a cycle at either end must hold
 _CONTEXT = 10.0  # the fewest seconds on either side from which a person's offsets are taken
@@ -39,7 +40,9 @@ def _looped(models: Sequence[StepModel]) -> Network:
         opening, ends = np.flatnonzero(np.isfinite(entries)), model.segments.rest[targets]
         sources = np.r_[sources + segments, np.full(len(opening), between)]
         targets = np.r_[np.where(ends, between, targets + segments), opening + segments]
-        parts.append((first + states, stop + states, activity, sources, targets, np.r_[prices, entries[opening]]))
+        parts.append(
+            (first + states, stop + states, _UNSEEN * activity, sources, targets, np.r_[prices, entries[opening]])
+        )
         states, segments = states + len(activity), segments + len(first)
     none = np.zeros(0, dtype=np.int64)
     last = np.array([states]), np.array([states + 1]), np.zeros(1), none, none, np.zeros(0)
