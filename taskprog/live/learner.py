@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CUT_OFF', 'Ending', 'Outcome', 'warm_up', 'Learner']
 
-# %% ../../nbs/live/11_learner.ipynb #9700d80d
+# %% ../../nbs/live/11_learner.ipynb #17e129f8
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -24,10 +24,11 @@ from ..motion.recording import Recording
 from ..sensors import Frame, Source
 from ..sensors.source import to_recording
 from ..tracking.segmenting.bodies import changes_body
+from ..tracking.segmenting.discovery import NO_PAUSE
 from ..tracking.segmenting.segment import Segmented, segment
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/11_learner.ipynb #c097edc3
+# %% ../../nbs/live/11_learner.ipynb #c0636718
 _BACKLOG = 3  # cycles that may wait to be learned
 _FINISHED = 0.8  # the progress from which a cycle that a button ended counts as whole
 _REPEATS = 3  # of untaught work, before it is taken for a task
@@ -73,10 +74,28 @@ def warm_up(library: TaskLibrary, method: str | None, joints: Sequence[str]) -> 
             spare.update(pose, time).remaining_quantile(0.5)
 
 
-def _repeats(cycles: Sequence[Recording]) -> bool:
-    """Whether enough of the latest of these cycles would be filed as one task."""
-    costs = costs_among([make_example(cycle) for cycle in cycles[-2 * _REPEATS :]])
-    return bool((costs <= THRESHOLD).sum(axis=1).max() >= _REPEATS)
+def _settled(found: Segmented) -> bool:
+    """Whether some untaught work has come often enough, and so alike that it would be filed as one task."""
+    doubts, cycles = set(found.doubts[: len(found.doubts) - len(found.spoiled)]), found.cycles()
+    needed, untaught = _REPEATS * (1 + len(doubts)), np.where([not c.labels for c in cycles], found.kinds, -1)
+    groups = ([*compress(cycles, untaught == kind)][-2 * needed :] for kind in np.unique(untaught[untaught >= 0]))
+    # Work with no pause may be cut anywhere, so that doubt only calls for more repeats.
+    return doubts <= {NO_PAUSE} and any(
+        (costs_among([*map(make_example, group)]) <= THRESHOLD).sum(axis=1).max() >= needed for group in groups
+    )
+
+
+def _strokes(found: Segmented, library: TaskLibrary, ongoing: bool) -> set[str]:
+    """The tasks that arose unattended, and prove to be a small part of a much longer cycle."""
+    tasks, labels = library.tasks, np.array(found.labels or ())
+    loose = [name for name in tasks if name in labels and all(e.origin.unattended for e in tasks[name].examples)]
+    if not loose or np.diff(found.spans[np.isin(labels, loose)]).sum() > len(found) / 2:
+        return set()
+    if not _settled(whole := segment(found.replace(spans=None, milestones=(), skipped=()), ongoing=ongoing)):
+        return set()
+    (starts, stops), (first, after) = found.spans.T[..., None], whole.spans.T
+    within = ((first < (starts + stops) / 2) & ((starts + stops) / 2 < after)) & (after - first > 3 * (stops - starts))
+    return {name for name in loose if within.any(axis=1)[labels == name].mean() > 0.5}
 
 
 class Learner:
@@ -93,11 +112,11 @@ class Learner:
         learn = learn and len(self._pending) < _BACKLOG
         self._pending.append(self._thread.submit(self._digest, frames, ending, learn))
 
-    def search(self, frames: Sequence[Frame], number: int, since: float) -> None:
+    def search(self, frames: Sequence[Frame], number: int, since: float, *, ongoing: bool = True) -> None:
         """Have the cycles in these frames learned: those of taught tasks after the time `since`, and what repeats."""
         self._thread = self._thread or ThreadPoolExecutor(1, "taskprog-learner")
         if len(self._pending) < _BACKLOG:
-            self._pending.append(self._thread.submit(self._harvest, frames, number, since))
+            self._pending.append(self._thread.submit(self._harvest, frames, number, since, ongoing))
 
     def collect(self) -> Outcome | None:
         """The next outcome, if it has come in."""
@@ -126,10 +145,16 @@ class Learner:
             warm_up(self._library, self._method, self._source.joints)
         return Outcome(ending.number, work, lesson, waited=ending.waited)
 
-    def _harvest(self, frames: Sequence[Frame], number: int, since: float) -> Outcome:
-        outcome = Outcome(number, None)
+    def _harvest(self, frames: Sequence[Frame], number: int, since: float, ongoing: bool) -> Outcome:
+        outcome, recording = Outcome(number, None), to_recording(frames, self._source.joints)
         try:
-            found = segment(to_recording(frames, self._source.joints), self._library, ongoing=True)
+            found = segment(recording, self._library, ongoing=ongoing)
+            if strokes := _strokes(found, self._library, ongoing):
+                self._library.take_back(cycle.key for cycle in self._library.unattended if cycle.task in strokes)
+                found = segment(recording, self._library, ongoing=ongoing)
+                outcome = replace(
+                    outcome, problem=f"Taken back as parts of a longer cycle: {', '.join(sorted(strokes))}."
+                )
             for work, task, problem in self._lessons(found, since):
                 lesson = None if problem else self._library.learn(work, task, {}, unattended=True)
                 problem = problem and f"A cycle was not learned. {problem}"
@@ -144,10 +169,8 @@ class Learner:
         """Each cycle that is new to the library, its task if it has one, and why it is unfit to be learned."""
         cycles, kinds = found.cycles(), np.array(found.kinds, dtype=np.int64)
         seconds = np.array([cycle.duration for cycle in cycles])
-        untaught = np.where([not cycle.labels for cycle in cycles], kinds, -1)
-        groups = ([*compress(cycles, untaught == kind)] for kind in np.unique(untaught[untaught >= 0]))
         # Tasks that take turns are learned together, or the first would be found in pieces of the others.
-        settled = len(found.doubts) == len(found.spoiled) and any(map(_repeats, groups))
+        settled = _settled(found)
         for number, cycle in enumerate(cycles):
             task, alike = cycle.labels[0] if cycle.labels else None, kinds == kinds[number]
             if task and cycle.times[len(cycle) // 2] > since:

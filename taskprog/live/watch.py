@@ -26,7 +26,7 @@ from ..sensors.source import to_recording
 from ..tracking.estimate import Estimate
 from ..tracking.segmenting.segment import segment
 
-# %% ../../nbs/live/14_watch.ipynb #8b092b24
+# %% ../../nbs/live/14_watch.ipynb #214dfc31
 _POLL = 0.01  # seconds between looks at the source
 _QUIET = 0.25  # seconds without a frame after which an estimate is sent anyway
 _MARGIN = 1.0  # seconds on either side of a counted end within which the true end lies
@@ -125,7 +125,9 @@ class Watch:
         """Let go of the source, and finish learning."""
         if self._open:
             self._open = False
-            if self._teach_at < math.inf:
+            if self._untaught > _FIRST_SEARCH:
+                self._teach(-math.inf, ongoing=not self._core.source.finished)
+            elif self._teach_at < math.inf:
                 self._teach(self._before - _MARGIN)
             self._core.close()
 
@@ -186,10 +188,10 @@ class Watch:
         self._before, self._ended, self._teach_at = self._ended, time, time + _MARGIN
         self._core.cut(time)
 
-    def _teach(self, since: float) -> None:
+    def _teach(self, since: float, *, ongoing: bool = True) -> None:
         self._teach_at = math.inf
         if self._core.learning and len(frames := self._since(since)) > 1:
-            self._core.learner.search(frames, self._counter.count, self._learned_until)
+            self._core.learner.search(frames, self._counter.count, self._learned_until, ongoing=ongoing)
             self._learned_until = max(self._learned_until, self._ended)
             if math.isinf(self._clock.speed) and self._core.source.rate:  # a hurried replay must not outrun its lessons
                 self._core.learner.wait()
