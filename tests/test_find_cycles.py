@@ -66,3 +66,12 @@ def test_one_stride_of_a_winding_walk_finds_the_others(shared, stride):
     for cycle in walk.replace(spans=spans).cycles():
         library.learn(cycle)
     assert list(library.tasks) == ["stride"]
+
+
+def test_real_tasks_in_blocks_are_found_with_no_example(shared):
+    errors = []
+    for path in sorted((shared / "data" / "ue_adl").glob("*.npz")):
+        work = tp.read_recording(path)
+        found = tp.segment(work.replace(spans=None)).spans
+        errors += np.abs(found[:, None] - work.spans).max(axis=2).min(axis=0, initial=999).tolist()
+    assert np.mean(np.array(errors) < 30) > 0.8  # frames

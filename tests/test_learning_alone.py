@@ -87,3 +87,14 @@ def test_a_second_worker_is_learned(shared):
     library = tp.TaskLibrary()
     library.learn(first.cycles()[0], "stir")
     assert len(learned_alone(second, library).unattended) >= 5
+
+
+def test_strokes_that_were_learned_early_give_way_to_the_whole_assembly(shared):
+    (task,) = learned_alone(tp.read_recording(shared / "long" / "ha4m" / "p01.npz"), tp.TaskLibrary()).tasks.values()
+    assert task.count == 3 and task.duration == pytest.approx(84, rel=0.1)
+
+
+def test_work_with_no_pause_is_learned():
+    work = kitchen(person(), tasks=["towel_wipe"], repeats=12, wait=0)
+    (task,) = learned_alone(work, tp.TaskLibrary()).tasks.values()
+    assert task.duration == pytest.approx(work.duration / 12, rel=0.2)

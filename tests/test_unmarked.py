@@ -78,6 +78,11 @@ def test_one_cycle_stillness_and_nobody_hold_no_repeats():
         assert tp.find_cycles(unmarked(recording)).shape == (0, 2)
 
 
+@pytest.mark.parametrize("seed", range(1, 10))
+def test_the_steps_of_one_assembly_are_no_cycles(seed):
+    assert not len(tp.segment(unmarked(assembly(SyntheticPerson(seed, rate=15)).cycles()[0])).spans)
+
+
 def test_learn_track_and_run_find_the_cycles_and_say_so(command):
     shift = kitchen(0, tasks=["floor_handover"], repeats=10)
     unmarked(shift).save("ten.npz")

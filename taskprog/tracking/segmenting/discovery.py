@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['NO_PAUSE', 'Discovery', 'discover']
 
-# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #b57fcd6d
+# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #37239095
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -14,6 +15,7 @@ import numpy as np
 
 from ...errors import TaskprogError
 from ...modeling.example import MAX_SECONDS, MIN_FRAMES, MIN_SECONDS, make_example
+from ...modeling.novelty import THRESHOLD, cost
 from ...motion.arrays import Floats, Ints
 from ...motion.recording import Recording
 from .activity import Activity, activity_of
@@ -116,16 +118,17 @@ def _cycles(activity: Activity, laps: Floats) -> tuple[Ints, Ints]:
         return none, outings
     return spans, outings
 
-# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #6919f546
+# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #d3776d19
 _SEARCHES = 12  # for further tasks
 _LEFT_OVER = 0.05  # the share of the busy time that is not worth another search
 _STROKE = 1.5  # seconds under which a repeat may be just a stroke
 _TIGHT = 1.2  # the gain from which a repeat needs no pause to be more than a stroke
-_MINOR = 0.1  # the share of the main task's length, and of its work, below which another is only its strokes
+_MINOR = 0.1  # the share of the main task's length below which another, with under half its work, is only its strokes
 _NEARLY_ALL = 0.85  # of the busy time, which must be cycles for looser repeats with no pause to count
 NO_PAUSE = "No pause shows where a cycle begins."
 _MOST = 0.7  # of the busy time, which strokes and rare repeats must fill
-_OFTEN = 5  # repeats that count if they are half of the work; three times as many count however little they are
+_OFTEN = 5  # tight repeats that count if they are half of the work; three times as many of any kind always count
+_UNLIKE = 1.5  # thresholds of filing, from which outings are no repeats of one another
 _UNEVEN = 3.0  # times the shortest cycle of a task, from which the longest casts doubt on the cuts
 _WAIT = 0.8  # seconds from which a rest may be a wait between two cycles
 _BREAK = 5.0  # seconds without frames, or without a person, that no cycle spans
@@ -138,24 +141,39 @@ class Discovery(NamedTuple):
     doubts: tuple[str, ...] = ()
 
 
-def _search(activity: Activity, ongoing: bool) -> tuple[Ints, list[str]]:
-    """Rows of first sample, stop, and the number of the loop whose lap it is (0 for an outing); and the doubts."""
+def _between_waits(activity: Activity) -> Ints:
+    """The outings from the place where the person waits, if there is one. Tasks in no order make no loop."""
+    waits = activity.rests[np.diff(activity.rests).ravel() * activity.step >= _WAIT]
+    at = np.unique(activity.clock[waits.sum(axis=1) // 2])
+    return _cycles(activity, np.c_[at[:-1], at[1:]])[1] if len(at) >= _OFTEN else waits[:0]
+
+
+def _share(activity: Activity, spans: Iterable[Sequence[int]]) -> float:
+    """The share of the busy time that lies in these spans of samples."""
+    return float(sum(activity.busy[span[0] : span[1]].sum() for span in spans) / (activity.busy.sum() + 1e-12))
+
+
+def _search(activity: Activity, ongoing: bool) -> tuple[Ints, list[str], bool]:
+    """Rows of first sample, stop and loop (0 for an outing); the doubts; and whether the first loop is tight."""
     taken, found, left = np.zeros(len(activity.busy), dtype=bool), list[tuple[int, int, int]](), activity
-    doubts, unpaused = [], []
+    doubts, unpaused, tight, outings = list[str](), [], True, _between_waits(activity)
+    waited = np.c_[outings, np.zeros(len(outings), dtype=np.int64)]
     for number in range(1, _SEARCHES + 1):
         if not (loop := best_loop(left)):
             break
         (beginning, sure), before = _beginning(left, loop, ongoing), taken.sum()
-        if len(times := _laps(loop, beginning)) < 2:
+        share = np.diff(times := _laps(loop, beginning)).sum() / activity.clock[-1]
+        if len(times) < 2 or (loop.gain < LOOSE and not (sure and share > _MOST)):
             break
         laps, outings = _cycles(left, times)
-        share = sum(activity.busy[start:stop].sum() for start, stop in laps) / activity.busy.sum()
+        if number == 1:
+            tight = loop.gain > _TIGHT
+            if tight and share < _MOST and len(waited) >= _OFTEN and _share(activity, waited) > _NEARLY_ALL:
+                break
         brief = len(laps) and np.median(np.diff(laps)) * activity.step < _STROKE and share < _MOST
         if not sure and loop.gain < _TIGHT and share < _MOST:
             unpaused.append(number)
             brief = brief or len(laps) < _OFTEN
-        if loop.gain < LOOSE and (number > 1 or not sure):
-            break
         for index, (start, stop) in enumerate([*laps, *outings]):
             free = start + np.flatnonzero(~taken[start:stop])
             if len(free) >= max(WHOLE * (stop - start), MIN_SECONDS / activity.step) and np.ptp(free) < len(free):
@@ -168,13 +186,9 @@ def _search(activity: Activity, ongoing: bool) -> tuple[Ints, list[str]]:
         left = replace(activity, busy=activity.busy * ~taken)
         if taken.sum() == before or left.busy.sum() < _LEFT_OVER * activity.busy.sum():
             break
-    if sum(activity.busy[start:stop].sum() for start, stop, _ in found) < _NEARLY_ALL * activity.busy.sum():
+    if _share(activity, found) < _NEARLY_ALL:
         found = [each for each in found if each[2] not in unpaused]
-    waits = activity.rests[np.diff(activity.rests).ravel() * activity.step >= _WAIT]
-    if not found and len(at := np.unique(activity.clock[waits.sum(axis=1) // 2])) >= _OFTEN:
-        # Tasks in no order make no loop, but the person may wait at one place between them.
-        found = [(start, stop, 0) for start, stop in _cycles(activity, np.c_[at[:-1], at[1:]])[1]]
-    return np.array(sorted(found), dtype=np.int64).reshape(-1, 3), doubts
+    return np.array(sorted(found)) if found else waited, doubts, tight
 
 
 def _is_cycle(recording: Recording, start: int, stop: int) -> bool:
@@ -188,7 +202,7 @@ def discover(recording: Recording, *, ongoing: bool = False) -> Discovery:
     """What repeats in `recording`. With `ongoing`, the work goes on beyond its last frame."""
     if (activity := activity_of(recording)) is None:
         return Discovery([])
-    found, doubts = _search(activity, ongoing)
+    found, doubts, tight = _search(activity, ongoing)
     found = found[np.array([_is_cycle(recording, *span) for span in activity.frames[found[:, :2]]], dtype=bool)]
     spans, loops = found[:, :2], found[:, 2]
     kinds, tasks = kinds_of(activity, spans), []
@@ -197,18 +211,20 @@ def discover(recording: Recording, *, ongoing: bool = False) -> Discovery:
         kinds[alone & (loops == loop)] = np.bincount(kinds[loops == loop]).argmax()
     for kind in np.flatnonzero(np.bincount(kinds) > 1):
         try:
-            make_example(recording.cut(*activity.frames[spans[kinds == kind][1]]))
+            first, *others = (make_example(recording.cut(*span)) for span in activity.frames[spans[kinds == kind][-4:]])
         except TaskprogError:  # such as the sway of someone who stands still
             continue
-        tasks.append(spans[kinds == kind])
+        if loops[kinds == kind].any() or np.median([cost(first, other) for other in others]) <= _UNLIKE * THRESHOLD:
+            tasks.append(spans[kinds == kind])
     clock = np.r_[0, activity.clock]
     work = [float(np.diff(clock[task]).sum()) for task in tasks]
     if tasks:
         main = np.median(np.diff(tasks[int(np.argmax(work))]))
-        major = [np.median(np.diff(task)) > _MINOR * main or w > _MINOR * max(work) for task, w in zip(tasks, work)]
+        major = [np.median(np.diff(task)) > _MINOR * main or w > max(work) / 2 for task, w in zip(tasks, work)]
         tasks, work = [*compress(tasks, major)], [*compress(work, major)]
     if tasks and (share := sum(work) / clock[-1]) < _MOST:
-        if max(map(len, tasks)) < _OFTEN * (1 if share > 0.5 else 3):
+        repeats = max(*map(len, tasks), sum(map(len, tasks)) / 2)
+        if repeats < _OFTEN * (1 if tight and max(work) > clock[-1] / 2 else 3):
             return Discovery([], (f"Only {share:.0%} of the work repeats, which is taken for strokes within a cycle.",))
         doubts.append(f"The cycles hold only {share:.0%} of the work, and may be strokes within a longer one.")
     if any(np.diff(clock[task]).max() > _UNEVEN * np.diff(clock[task]).min() for task in tasks):

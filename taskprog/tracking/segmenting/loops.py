@@ -171,14 +171,14 @@ def _trials(gains: _Singles) -> Iterator[_Trial]:
         yield max(tried)
         low = high
 
-# %% ../../../nbs/tracking/segmenting/01_loops.ipynb #bbd14415
+# %% ../../../nbs/tracking/segmenting/01_loops.ipynb #7def579b
 _TRIED_ON = 2500  # samples
 _STEPS = (0.04, 0.12, 0.4)  # busy seconds between samples: the least, the usual, and the most
 _ENOUGH = 500  # samples, for the sake of which the step is made less than usual
 _EXCERPTS = 3  # tried in turn, until one holds a loop
 _ROUNDS = 2  # of averaging
 _TOLL = 0.4  # the share of a good lap's gain that each sample pays
-_FOLLOWED = 12  # patterns at most, the best first
+_FEWEST = 2.6  # laps of a loop that is only a part of the work
 LOOSE = 0.5  # the gain below which repeats may be chance
 _CHANCE = 0.35  # the score that work reaches on itself without repeating
 
@@ -215,17 +215,21 @@ def _followed(samples: _Samples, trial: _Trial, step: float, clear: bool) -> Loo
 
 
 def _best_trial(samples: _Samples) -> tuple[_Trial, bool] | None:
-    """The best pattern once its merit is multiplied by the share of the samples in whole laps; and if it is clear."""
+    """The best of the patterns that the rest goes round, and whether it is clear."""
     trials = list(_trials(gains := _gains(samples, samples)))
     trials += sorted(_own_laps(samples, gains, max(trials)))[-1:]
-    weighed: list[_Trial] = []
-    for trial in sorted(trials, reverse=True)[:_FOLLOWED]:
-        if weighed and trial.merit < _RIVAL * max(weighed).merit:
+    whole, partial, passed = list[_Trial](), list[_Trial](), 0.0
+    for trial in sorted(trials, reverse=True):
+        if whole and max(whole).merit > max(passed, trial.merit / _RIVAL):
             break
         if loop := _followed(samples, trial, 1.0, True):
             share = sum(len(times) for times, _ in loop.runs) / len(gains)
-            weighed.append(trial._replace(merit=trial.merit * max(share, WHOLE)))
-    if not weighed:
+            if share > WHOLE:
+                whole.append(trial._replace(merit=trial.merit * share))
+            elif (laps := sum(np.ptp(each) for _, each in loop.runs)) > _FEWEST:
+                partial.append(trial._replace(merit=loop.gain**2 * laps**0.5))
+                passed = max(passed, WHOLE * trial.merit)
+    if not (weighed := whole if whole and max(whole).merit > passed else partial):
         return None
     best = max(weighed)
     rivals = [each.merit for each in weighed if not 0.55 < (each.stop - each.start) / (best.stop - best.start) < 1.8]
