@@ -165,3 +165,11 @@ def test_a_step_that_is_done_twice_in_a_row_does_not_cut_its_cycle_in_two():
     positions = np.concatenate([cycle.positions for cycle in cycles])
     found = tp.segment(tp.Recording(positions, np.arange(len(positions)) / 10, cycles[0].joints), taught(gearbox(0)))
     assert np.diff(found.spans).ravel() == pytest.approx([len(cycle) for cycle in cycles], rel=0.1)
+
+
+def test_a_watch_knows_its_task_from_worn_sensors_alone(shared):
+    data = np.load(shared / "signals" / "packing_imu" / "p01.npz")
+    shift, library = tp.Recording(None, data["times"], signals={"imu": data["signals"]}), tp.TaskLibrary()
+    library.learn(shift.cut(data["starts"][0], data["stops"][0]), "box")
+    estimates = list(tp.Tracker(library, continuous=True).follow(shift.cut(data["starts"][1], data["stops"][5] + 600)))
+    assert estimates[-1].cycle == 5 and np.mean([estimate.task == "box" for estimate in estimates]) > 0.9

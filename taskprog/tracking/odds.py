@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['Odds']
 
-# %% ../../nbs/tracking/16_odds.ipynb #b045e1e1
+# %% ../../nbs/tracking/16_odds.ipynb #335ffba9
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..modeling.steps.states import feature_weights
+from ..modeling.steps.states import StepModel, feature_weights
 from ..motion.arrays import Floats
 from .evidence import Observation
 from .hypotheses import Hypotheses
 
-# %% ../../nbs/tracking/16_odds.ipynb #98aca073
+# %% ../../nbs/tracking/16_odds.ipynb #4b9a81b1
 _UNTAUGHT = 0.3  # the probability of an untaught task before anything is seen
 _MIRRORED = 0.05  # the odds that a task is seen mirrored
 _VOTE = 2.0  # the most that one tick counts for or against untaught work, for each unit of weight
@@ -23,13 +23,18 @@ _UNLIKE = 1.1  # the tempered evidence that one stretch must lose for the task t
 _FAMILIAR = 1.0  # how steeply the forecast's spread falls with the mean vote
 
 
+def _closeness(model: StepModel) -> float:
+    """How closely any work comes to a task's states, beside what it does for an ordinary sensor."""
+    skeleton = model.shares[: 3 * model.layout.joints].sum()
+    return float(((model.weights.jitter[0] + 1.5e-4) / 1e-3) ** (-0.25 * skeleton))
+
+
 class Odds:
     """`weights` has each hypothesis of `space`, and then untaught work. `recent` names the latest lessons' tasks."""
 
     def __init__(self, space: Hypotheses, recent: Sequence[str], tempering: float) -> None:
         self._tempering, self._weight = tempering, feature_weights(space.constants).sum()
-        noise = np.array([model.weights.jitter[0] for model in space.models])
-        self._background = self._weight * space.constants.background * ((noise + 1.5e-4) / 1e-3) ** -0.25
+        self._background = self._weight * space.constants.background * np.array([*map(_closeness, space.models)])
         self._surer = np.array([(1 + 1 / len(model.examples)) / 2 for model in space.models]) ** 0.5
         counts = np.array([sum(recent.count(task) + 1 for task in set(job.tasks)) for job in space.jobs])
         shares = np.where(space.mirrored, _MIRRORED * counts.min(), counts)
