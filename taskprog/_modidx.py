@@ -16,6 +16,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'taskprog.cli.common': { 'taskprog.cli.common.checked_plot': ('cli/common.html#checked_plot', 'taskprog/cli/common.py'),
                                      'taskprog.cli.common.draw': ('cli/common.html#draw', 'taskprog/cli/common.py'),
                                      'taskprog.cli.common.tell': ('cli/common.html#tell', 'taskprog/cli/common.py'),
+                                     'taskprog.cli.common.way_of_seeing': ('cli/common.html#way_of_seeing', 'taskprog/cli/common.py'),
                                      'taskprog.cli.common.with_options': ('cli/common.html#with_options', 'taskprog/cli/common.py')},
             'taskprog.cli.demo': {'taskprog.cli.demo.demo': ('cli/demo.html#demo', 'taskprog/cli/demo.py')},
             'taskprog.cli.doctor': { 'taskprog.cli.doctor._model': ('cli/doctor.html#_model', 'taskprog/cli/doctor.py'),

@@ -56,3 +56,13 @@ def test_a_live_picture_shows_nothing_sharp_and_cannot_guard_an_arm(tmp_path):
     assert shown.shape == (240, 320) and shown.std() < 0.25 * stripes.std()
     with pytest.raises(tp.TaskprogError, match="cannot guard a real arm"):
         require_guard(camera)
+
+
+def test_commands_see_a_video_as_the_library_was_taught(command, tmp_path):
+    first, second = (film(tmp_path / f"{count}.mp4", work(count)) for count in (60, 70))
+    assert command("learn", first, "--see", "picture", "--name", "pick", "-o", "cell.taskprog")[0] == 0
+    assert command("track", "cell.taskprog", second)[1].count(",pick,") > 50
+    assert '"task": "pick"' in command("watch", "cell.taskprog", second)[1]
+    assert "pick" in command("shift", second, "--library", "cell.taskprog")[1]
+    assert command("learn", second, "--update", "-o", "cell.taskprog")[0] == 0
+    assert tp.TaskLibrary.load("cell.taskprog").tasks["pick"].count == 2

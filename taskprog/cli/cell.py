@@ -105,7 +105,7 @@ def _work(
         keep()
     return made
 
-# %% ../../nbs/cli/30_cell.ipynb #aef7a613
+# %% ../../nbs/cli/30_cell.ipynb #c0bf1cae
 @uses_plc
 @uses_arm
 @uses_sensor
@@ -145,6 +145,7 @@ def run(
     from taskprog.evaluation.fluency import measure_fluency
     from taskprog.live import Setup, StudyPlan
     from taskprog.live.simulated import synthetic_cma, synthetic_sorter
+    from taskprog.modeling.library.library import TaskLibrary
 
     if sensor and replay:
         raise TaskprogError(f"{sensor.option} and --replay both name the source. Give one of them.")
@@ -169,11 +170,12 @@ def run(
         planned, handovers = design.options(turn), handovers or turn.left
         tell(f"{turn.participant}, run {turn.place}: {turn.condition}, {turn.left} handovers.")
     real, limited = bool(sensor or named), seconds is not None or handovers is not None
+    known = TaskLibrary.load(plan.library) if plan.library and plan.library.exists() else None
     source: sensors.Source
     if sensor:
-        source = sensor.source()
+        source = sensor.source(known)
     else:
-        person = marked(read(replay), replay) if replay else synthetic_sorter()
+        person = marked(read(replay, known), replay, known) if replay else synthetic_sorter()
         if not len(person.spans):
             raise TaskprogError(f"{replay} has no marked cycles, and nothing in it repeats. Mark them, with --marks.")
         source = sensors.Replay(person, wait=True, loop=limited)

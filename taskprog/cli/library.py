@@ -47,7 +47,7 @@ def numbers_in(text: str | None, count: int, path: Path, option: str = "--cycles
         chosen.update(range(int(ends[1]), int(ends[2] or ends[1]) + 1))
     return sorted(chosen)
 
-# %% ../../nbs/cli/02_library.ipynb #c73c92c1
+# %% ../../nbs/cli/02_library.ipynb #2034e803
 def _opened(output: Path, update: bool, overwrite: bool, method: str | None, joints: str | None) -> "TaskLibrary":
     from taskprog.modeling.library.file import LibraryFile
     from taskprog.modeling.library.library import TaskLibrary
@@ -169,10 +169,10 @@ def learn(
         raise TaskprogError(f"{output} is one of the recordings. Give the library another name.")
     library = _opened(output, update or not recordings, overwrite, method, joints)
     library.configure(threshold=threshold)
-    example = _cycles(read(like), None)[0] if like else None
+    example = _cycles(read(like, library), None)[0] if like else None
     lessons: list[dict[str, Any]] = []
     for path in recordings:
-        recording = read(path)
+        recording = read(path, library)
         shift = None if whole or like else marked(recording, path, library)
         found = _cycles(shift or recording, example)
         for number in numbers_in(cycles, len(found), path) if found else ():
@@ -203,7 +203,7 @@ def learn(
     print(*_lines(tasks), sep="\n")
     print(f"Saved {output}: cycles learned {len(lessons)}, tasks {len(tasks)}.")
 
-# %% ../../nbs/cli/02_library.ipynb #be8ae23d
+# %% ../../nbs/cli/02_library.ipynb #5d54813d
 _COLUMNS = (
     "frame",
     "time",
@@ -235,7 +235,7 @@ def track(
     from taskprog.tracking.segmenting.segment import segment
     from taskprog.tracking.tracker import Tracker
 
-    known, frames = TaskLibrary.load(library), read(recording)
+    frames = read(recording, known := TaskLibrary.load(library))
     longest = max((task.duration for task in known.tasks.values()), default=frames.duration)
     found = segment(frames, known).cycles() if known.tasks and not len(frames.spans) else []
     longest = max([longest, *(cycle.duration for cycle in found)])  # one slow cycle is still one

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sensor', 'uses_sensor']
 
-# %% ../../nbs/cli/04_sensor.ipynb #7582d7b0
+# %% ../../nbs/cli/04_sensor.ipynb #6b7e160c
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import VIDEO_OPTIONS, RosPython, with_options
+from .common import VIDEO_OPTIONS, RosPython, way_of_seeing, with_options
 from ..errors import TaskprogError
 
 if TYPE_CHECKING:
+    from taskprog.modeling.library.library import TaskLibrary
     from taskprog.sensors import Source
 
-# %% ../../nbs/cli/04_sensor.ipynb #2985635d
+# %% ../../nbs/cli/04_sensor.ipynb #f46f304f
 _DEVICE = "Watch through a webcam (0 is the first), a stream's address, realsense, or a video in their place."
 _LATENCY = "How long a picture takes to reach this computer; forecasts allow for it."
 _OPTIONS = {
@@ -75,8 +76,8 @@ class Sensor:
         """The option that named it, for messages."""
         return next(iter(self._given), "--kinect")
 
-    def source(self) -> "Source":
-        """The source, not yet open: the Kinect, if no other is named."""
+    def source(self, library: "TaskLibrary | None" = None) -> "Source":
+        """The source, not yet open: the Kinect, if no other is named. A camera sees as the `library` was taught."""
         from taskprog.motion.joints import KINECT_JOINTS
         from taskprog.sensors import Camera, Kinect, RosSource
 
@@ -91,7 +92,7 @@ class Sensor:
             return Kinect()
         return Camera(
             self.camera,
-            see=self.see or "body",
+            see=self.see or way_of_seeing(library) or "body",
             region=self.region,
             latency=self.latency or 0.0,
             pose_model=self.pose_model,

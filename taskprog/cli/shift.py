@@ -16,7 +16,7 @@ from .common import AsJson, checked_plot, draw, tell
 from .reading import Reader, reads_recordings
 from ..errors import TaskprogError
 
-# %% ../../nbs/cli/11_shift.ipynb #936cb39b
+# %% ../../nbs/cli/11_shift.ipynb #f6986824
 def _is_watched(path: Path) -> bool:
     from taskprog.motion.sheets import reading
 
@@ -42,7 +42,7 @@ def shift(
     if table and table.resolve() == file.resolve():
         raise TaskprogError(f"{table} is the file that is being read. Give the table another name.")
     plot, known = plot and checked_plot(plot), TaskLibrary.load(library) if library else None
-    report = report_shift(file if _is_watched(file) else read(file), known)
+    report = report_shift(file if _is_watched(file) else read(file, known), known)
     cycles, summary = report.cycles, report.summary
     if as_json:
         tables = {"cycles": cycles, "summary": summary}

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from taskprog.modeling.library.library import TaskLibrary
     from taskprog.sensors import Source
 
-# %% ../../nbs/cli/10_watch.ipynb #8567878b
+# %% ../../nbs/cli/10_watch.ipynb #fb0b263b
 def _source(library: "TaskLibrary", recording: Path | None, sensor: Sensor, read: Reader, seconds: float) -> "Source":
     from taskprog.sensors import Replay
     from taskprog.sensors.lines import JsonLines
@@ -34,9 +34,9 @@ def _source(library: "TaskLibrary", recording: Path | None, sensor: Sensor, read
     if sensor and recording:
         raise TaskprogError(f"{sensor.option} and {recording} both name the source. Give one of them.")
     if sensor:
-        return sensor.source()
+        return sensor.source(library)
     if recording and str(recording) != "-":
-        return Replay(read(recording))
+        return Replay(read(recording, library))
     if not recording and sys.stdin.isatty():
         raise TaskprogError("Name what to watch: a recording, --camera 0, --kinect, or lines of JSON through a pipe.")
     return JsonLines(own_stream(sys.stdin.buffer, "rb"), library.joints if library or library.joints else None, seconds)

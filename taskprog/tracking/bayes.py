@@ -197,8 +197,8 @@ class Filter:
         self.cycles, belief["ended"] = self.cycles + 1, 0
         self.events.reset()
 
-# %% ../../nbs/tracking/17_bayes.ipynb #e515178e
-_CONFIRMING = 3.0  # seconds for which a step that is still under way must have been seen, to be done
+# %% ../../nbs/tracking/17_bayes.ipynb #3bea9d63
+_CONFIRMING = 6.0  # seconds for which a step that is still under way must have been seen, to be done
 
 
 class Bayes:
