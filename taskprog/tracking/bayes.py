@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Filter', 'Bayes']
 
-# %% ../../nbs/tracking/17_bayes.ipynb #9ba09756
+# %% ../../nbs/tracking/17_bayes.ipynb #0d654720
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -23,6 +23,7 @@ from .estimate import Estimate
 from .events import EventEvidence
 from .evidence import HeldSignals, MotionEvidence
 from taskprog.tracking.forecast import (
+    LEVELS,
     SAMPLES,
     Forecast,
     Outline,
@@ -36,7 +37,7 @@ from .hypotheses import Belief, Hypotheses, table_of
 from .odds import Odds
 from .transitions import Transitions, begin_cycles, end_cycles, going_on
 
-# %% ../../nbs/tracking/17_bayes.ipynb #0cd62aa9
+# %% ../../nbs/tracking/17_bayes.ipynb #19f86851
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
 _COAST = 0.6  # seconds out of view for which the work is taken to go on
 _LOST = 1e-9  # the mass that goes anywhere in each tick, so that no state is ever ruled out
@@ -113,14 +114,11 @@ class Filter:
         self._begun, belief = True, self.belief
         worked = belief["worked"] / (belief["mass"] + 1e-300)
         lead = (space.states.usual - worked) / space.seconds[space.owner]
+        prior = -space.constants.lead_penalty * np.maximum(lead, 0) ** 2
         if self.continuous:
-            prior = (
-                -(space.constants.lead_penalty * lead.clip(0) ** 2 + _LAG * (-lead - _SLACK).clip(0, 1)) * ~space.rest
-            )
+            prior = (prior - _LAG * (-lead - _SLACK).clip(0, 1)) * ~space.rest
         else:
-            prior = (
-                -space.constants.lead_penalty * lead.clip(0) ** 2 - _RESTLESS * space.rest * seen.moving[space.owner]
-            )
+            prior -= _RESTLESS * space.rest * seen.moving[space.owner]
         self.odds.observe(fit := self.weigh(seen.log_likelihood + prior), seen)
         if space.milestones:
             self._credit(seen.log_likelihood)
@@ -197,7 +195,7 @@ class Filter:
         self.cycles, belief["ended"] = self.cycles + 1, 0
         self.events.reset()
 
-# %% ../../nbs/tracking/17_bayes.ipynb #3bea9d63
+# %% ../../nbs/tracking/17_bayes.ipynb #74b3707b
 _CONFIRMING = 6.0  # seconds for which a step that is still under way must have been seen, to be done
 
 
@@ -288,7 +286,7 @@ class Bayes:
         jobs = list(self._jobs)
         for number, stretch in self._stretches.items():
             jobs[number] = jobs[number]._replace(stretch=stretch.factors(frame))
-        at = state.states_at((np.arange(SAMPLES) + 0.5) / SAMPLES)
+        at = state.states_at(LEVELS)
         drawn, resting = state.belief[at], space.rest[at]
         if state.continuous:  # what is at rest stands at the next cycle's start
             at, drawn[resting] = np.where(resting, self._starts[at], at), space.belief(drawn["mass"][resting])
@@ -301,7 +299,7 @@ class Bayes:
         )
         self._median = forecast.remaining.quantile(0.5)
         self._going = float(
-            weights[:-1] @ going_on(space.activity[at], state.moving[:, None]).mean(axis=1) + weights[-1]
+            weights[:-1] @ going_on(space.activity[at], state.moving[:, None]).sum(axis=1) / SAMPLES + weights[-1]
         )
         unlike = 0.0 if state.continuous or self._task else odds.unlike
         chances = {task: (1 - unlike) * chance for task, chance in forecast.probabilities().items()}

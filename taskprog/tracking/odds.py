@@ -15,7 +15,7 @@ from ..motion.arrays import Floats
 from .evidence import Observation
 from .hypotheses import Hypotheses
 
-# %% ../../nbs/tracking/16_odds.ipynb #4b9a81b1
+# %% ../../nbs/tracking/16_odds.ipynb #719dc24e
 _UNTAUGHT = 0.3  # the probability of an untaught task before anything is seen
 _MIRRORED = 0.05  # the odds that a task is seen mirrored
 _VOTE = 2.0  # the most that one tick counts for or against untaught work, for each unit of weight
@@ -49,7 +49,8 @@ class Odds:
     def observe(self, log_likelihood: Floats, seen: Observation) -> None:
         """Take in how well each hypothesis foretold a tick."""
         evidence, best = seen.moving * (log_likelihood - seen.visible * self._background), self.weights[:-1].argmax()
-        votes = evidence.clip(-self._weight * _VOTE * seen.moving, self._weight * _VOTE * seen.moving)
+        most = self._weight * _VOTE * seen.moving
+        votes = np.minimum(np.maximum(evidence, -most), most)
         self.weigh(np.exp(self._tempering * np.append(evidence, evidence[best] - votes[best])))
         self._votes += votes
         self._ticks += seen.moving

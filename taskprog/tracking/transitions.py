@@ -54,7 +54,7 @@ def _sweep(
                 new[s, i] += landed
                 carried[0, i] = back - landed
 
-# %% ../../nbs/tracking/13_transitions.ipynb #c4aa19fa
+# %% ../../nbs/tracking/13_transitions.ipynb #5b80d68a
 _OMISSION = 0.4  # the odds of leaving out one step
 _REDO = 0.3  # of doing a step again
 _OUT_OF_TURN = 0.03  # of the third run of a step, say, before its second
@@ -66,7 +66,7 @@ _OVERDUE = 0.1  # the rate at which a cycle that seems finished is not, while th
 
 def going_on(activity: Floats, moving: Floats) -> Floats:
     """How far the work goes on in states of this `activity`. It halts where the person is clearly stiller than that."""
-    return (1.4 - 2 * (activity - moving)).clip(0, 1)
+    return np.minimum(np.maximum(1.4 - 2 * (activity - moving), 0), 1)
 
 
 class Transitions:
