@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# %% ../../../nbs/modeling/steps/00_constants.ipynb #65b6809d
+# %% ../../../nbs/modeling/steps/00_constants.ipynb #5477532a
 class Constants(NamedTuple):
     """The fitted constants of tracking, for work of one length."""
 
@@ -46,42 +46,42 @@ class Constants(NamedTuple):
 
 
 GESTURE = Constants(
-    position=0.281,
-    posture=0.182,
+    position=0.277,
+    posture=0.184,
     velocity=0.489,
-    trend=0.0716,
-    effort=0.0667,
-    noise_floor=0.00566,
-    pose_variance=0.429,
-    speed_variance=0.0834,
-    still_weight=0.202,
-    outlier=0.292,
-    stay=0.191,
-    skip=1.65,
-    adaptation=0.579,
-    jump=0.00822,
-    jump_back=0.0122,
-    hold_exit=0.11,
-    lead_penalty=0.473,
-    detour=0.0254,
-    background=0.671,
-    tempering=0.324,
-    pace_persistence=0.761,
-    pace_trust=0.79,
+    trend=0.0699,
+    effort=0.0684,
+    noise_floor=0.00575,
+    pose_variance=0.398,
+    speed_variance=0.0836,
+    still_weight=0.193,
+    outlier=0.284,
+    stay=0.193,
+    skip=1.63,
+    adaptation=0.624,
+    jump=0.0093,
+    jump_back=0.0124,
+    hold_exit=0.106,
+    lead_penalty=0.536,
+    detour=0.0262,
+    background=0.673,
+    tempering=0.339,
+    pace_persistence=0.749,
+    pace_trust=0.87,
     spread=0.362,
-    pace_spread=1.28,
+    pace_spread=1.33,
     delay=0.0469,
 )
 ASSEMBLY = GESTURE._replace(
-    velocity=0.979,
-    effort=0.332,
-    noise_floor=0.0646,
-    stay=0.269,
-    skip=0.904,
-    background=0.387,
-    tempering=0.0277,
-    pace_persistence=0.0935,
-    spread=0.519,
+    velocity=0.988,
+    effort=0.289,
+    noise_floor=0.0584,
+    stay=0.281,
+    skip=0.941,
+    background=0.378,
+    tempering=0.0286,
+    pace_persistence=0.0948,
+    spread=0.56,
     delay=3.25,
 )
 
@@ -96,7 +96,7 @@ class Filing(NamedTuple):
     order_gain: float  # what a long cycle must gain from a task's order of work, to be that task in another style
 
 
-FILING = Filing(allowance=1.62, noise_power=0.358, length_power=0.889, ceiling=0.78, order_gain=0.235)
+FILING = Filing(allowance=1.62, noise_power=0.358, length_power=0.888, ceiling=0.787, order_gain=0.236)
 
 # %% ../../../nbs/modeling/steps/00_constants.ipynb #18b47a6b
 class Scale(NamedTuple):
