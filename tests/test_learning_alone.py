@@ -98,3 +98,10 @@ def test_work_with_no_pause_is_learned():
     work = kitchen(person(), tasks=["towel_wipe"], repeats=12, wait=0)
     (task,) = learned_alone(work, tp.TaskLibrary()).tasks.values()
     assert task.duration == pytest.approx(work.duration / 12, rel=0.2)
+
+
+def test_strokes_that_a_person_has_named_are_not_taken_back(shared):
+    work = tp.read_recording(shared / "long" / "ha4m" / "p01.npz")
+    library = learned_alone(work.cut(0, 30 * 28), tp.TaskLibrary())
+    library.rename(max(library.tasks.values(), key=lambda task: task.count).name, "pick")
+    assert "pick" in learned_alone(work, library).tasks

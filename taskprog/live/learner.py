@@ -28,7 +28,7 @@ from ..tracking.segmenting.discovery import NO_PAUSE
 from ..tracking.segmenting.segment import Segmented, segment
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/11_learner.ipynb #c0636718
+# %% ../../nbs/live/11_learner.ipynb #037cea97
 _BACKLOG = 3  # cycles that may wait to be learned
 _FINISHED = 0.8  # the progress from which a cycle that a button ended counts as whole
 _REPEATS = 3  # of untaught work, before it is taken for a task
@@ -88,7 +88,8 @@ def _settled(found: Segmented) -> bool:
 def _strokes(found: Segmented, library: TaskLibrary, ongoing: bool) -> set[str]:
     """The tasks that arose unattended, and prove to be a small part of a much longer cycle."""
     tasks, labels = library.tasks, np.array(found.labels or ())
-    loose = [name for name in tasks if name in labels and all(e.origin.unattended for e in tasks[name].examples)]
+    untouched = (task for task in tasks.values() if not task._named and all(e.origin.unattended for e in task.examples))
+    loose = [task.name for task in untouched if task.name in labels]
     if not loose or np.diff(found.spans[np.isin(labels, loose)]).sum() > len(found) / 2:
         return set()
     if not _settled(whole := segment(found.replace(spans=None, milestones=(), skipped=()), ongoing=ongoing)):
