@@ -28,7 +28,7 @@ from ..tracking.segmenting.discovery import NO_PAUSE
 from ..tracking.segmenting.segment import Segmented, segment
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/11_learner.ipynb #037cea97
+# %% ../../nbs/live/11_learner.ipynb #9614a7b2
 _BACKLOG = 3  # cycles that may wait to be learned
 _FINISHED = 0.8  # the progress from which a cycle that a button ended counts as whole
 _REPEATS = 3  # of untaught work, before it is taken for a task
@@ -94,9 +94,9 @@ def _strokes(found: Segmented, library: TaskLibrary, ongoing: bool) -> set[str]:
         return set()
     if not _settled(whole := segment(found.replace(spans=None, milestones=(), skipped=()), ongoing=ongoing)):
         return set()
-    (starts, stops), (first, after) = found.spans.T[..., None], whole.spans.T
-    within = ((first < (starts + stops) / 2) & ((starts + stops) / 2 < after)) & (after - first > 3 * (stops - starts))
-    return {name for name in loose if within.any(axis=1)[labels == name].mean() > 0.5}
+    middles, lengths, (first, after) = found.spans.mean(axis=1)[:, None], np.diff(found.spans), whole.spans.T
+    within = ((first < middles) & (middles < after) & (after - first > 3 * lengths)).any(axis=1)
+    return {name for name in loose if within[labels == name].mean() > 0.5}
 
 
 class Learner:
@@ -153,9 +153,8 @@ class Learner:
             if strokes := _strokes(found, self._library, ongoing):
                 self._library.take_back(cycle.key for cycle in self._library.unattended if cycle.task in strokes)
                 found = segment(recording, self._library, ongoing=ongoing)
-                outcome = replace(
-                    outcome, problem=f"Taken back as parts of a longer cycle: {', '.join(sorted(strokes))}."
-                )
+                names = ", ".join(sorted(strokes))
+                outcome = replace(outcome, problem=f"Taken back as parts of a longer cycle: {names}.")
             for work, task, problem in self._lessons(found, since):
                 lesson = None if problem else self._library.learn(work, task, {}, unattended=True)
                 problem = problem and f"A cycle was not learned. {problem}"

@@ -26,7 +26,7 @@ from ..sensors.source import to_recording
 from ..tracking.estimate import Estimate
 from ..tracking.segmenting.segment import segment
 
-# %% ../../nbs/live/14_watch.ipynb #214dfc31
+# %% ../../nbs/live/14_watch.ipynb #9c0301f1
 _POLL = 0.01  # seconds between looks at the source
 _QUIET = 0.25  # seconds without a frame after which an estimate is sent anyway
 _MARGIN = 1.0  # seconds on either side of a counted end within which the true end lies
@@ -40,7 +40,7 @@ class Watch:
 
     The callbacks run on the thread that polls: `on_estimate(time, estimate)`, `on_milestone(time, name)`,
     `on_skipped(time, name)`, `on_cycle(cycle)`, `on_lesson(lesson)`, and `on_record(record)` with each of those as
-    plain values. A milestone is told once its step is sure, with the time at which it began. On a `SimulatedClock`, a
+    plain values. A milestone is told once its step is done, with the time at which it began. On a `SimulatedClock`, a
     `Replay` runs as fast as it can.
     """
 
