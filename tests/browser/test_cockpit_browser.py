@@ -59,9 +59,11 @@ def test_keys_and_clicks_go_where_they_are_meant_to(lab):
     expect(mistake).to_have_text(re.compile(r"^\s*TaskprogError: Unknown method 'magic'\.[^\n]*\s*$"))
 
     via, waypoints = cockpit.get_by_role("button", name="Capture via"), cockpit.locator(".widget-select option")
+    expect(cockpit.locator(".tp-legend", has_text="in use").last).to_be_visible()
+    place = via.bounding_box()
     via.dblclick()
     expect(waypoints).to_have_count(4)
-    place = via.bounding_box()
+    expect(cockpit.locator(".tp-legend", has_text="listed")).to_be_visible()  # It now needs a line of its own.
     click(cockpit, "Clear")
     expect(cockpit).to_contain_text("are not saved. Drop them?")
     assert via.bounding_box() == place
@@ -118,7 +120,12 @@ def test_a_key_jogs_and_stop_works_under_a_dialog(lab):
     cockpit = view(page, "Cockpit")
     click(cockpit, "Connect", "Enable")
     cockpit.get_by_role("tab", name="Teach a path").click()
-    cockpit.get_by_role("button", name="Jog joint 1 up").press("Space", delay=2000)
+    jog = cockpit.get_by_role("button", name="Jog joint 1 up")
+    expect(jog).to_be_enabled()  # A click waits for that, but a key does not.
+    jog.focus()
+    page.keyboard.down("Space")
+    expect(cockpit.locator(".tp-jog span").nth(1)).not_to_have_text("0°")
+    page.keyboard.up("Space")
     run_cell(page, 1)
     expect(page.locator(".jp-Cell").nth(1).locator(".jp-OutputArea-output")).to_contain_text("True")
     command(page, "help:about")

@@ -63,7 +63,7 @@ function surface(model, el, paint) {
   const canvas = append(el, "canvas", "");
   canvas.setAttribute("role", "img");
   canvas.setAttribute("aria-label", model.get("title"));
-  canvas.style.height = `${model.get("height")}px`;
+  el.style.setProperty("--height", `${model.get("height")}px`);
   let waiting = []; // The network delivers scenes in bunches. The last few get a refresh each, to keep motion smooth.
   let pending = 0;
   let painted = 0;
