@@ -1,6 +1,7 @@
 """Several parts in one cycle: their timing, skipped steps, early requests, empty bins, announcements and files."""
 
 import json
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -11,9 +12,11 @@ from cells import PATH, Worker, in_first_cycle, make_cell, started, step_for, st
 import taskprog as tp
 from taskprog.datasets import SyntheticPerson, assembly
 from taskprog.live import Delivery, Setup, read_handovers
+from taskprog.live.deliveries import Schedule
 from taskprog.pacing import Trigger
 from taskprog.robot import STAGING, Path, SimulatedArm, Waypoint
 from taskprog.sensors import Replay
+from taskprog.tracking.estimate import Estimate
 
 
 def turned(pick, handover):
@@ -306,3 +309,18 @@ def test_a_recorded_pose_is_hidden_from_the_trigger_that_opens_a_real_gripper():
         with started(triggers=[Anybody()]) as cell:
             cell.arm.simulated = simulated
             assert step_for(cell, 7)[-1].handovers == simulated
+
+
+@pytest.mark.parametrize(
+    ("due", "change", "seconds"),
+    [(30, 10, 6), (8, 10, 0.5), (30, np.inf, 0.5)],
+    ids=["there is time", "the other part is needed soon", "the arm holds nothing"],
+)
+def test_a_part_is_not_put_back_for_a_passing_doubt_unless_the_trip_cannot_wait(due, change, seconds):
+    schedule, until = Schedule(library(), [COVER, SCREWS]), {"cover": 3, "right screws": due}
+    schedule.begin()
+    doubt = Estimate(0.5, 40, "gearbox", {"gearbox": 1.0}, 0.0, milestones=tuple(until), skipped=("cover",))
+    doubt = replace(doubt, _until=lambda name, q: until[name])
+    for now in np.arange(0, 10, 0.25):
+        schedule.follow(doubt, now, change)
+        assert schedule.next == (COVER if now < seconds else SCREWS)

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -27,6 +28,17 @@ def test_jit_sets_off_at_the_moment_that_costs_least(impatience):
     best = moments[np.maximum(impatience * late, -late).mean(axis=1).argmin()]
     policy = JustInTime(impatience)
     assert next(t for t in moments if policy.target(situation(8 - t, 12 - t)) == 1) == pytest.approx(best, abs=0.02)
+
+
+def test_jit_watches_for_longer_where_the_person_may_yet_be_held_up():
+    def sets_off(tail):
+        def at(t):
+            quantile = partial(np.interp, xp=[0, 0.5, 1], fp=[8 - t, 10 - t, 10 + tail - t])
+            return situation(0, 0)._replace(estimate=Estimate(0.5, 10 - t, "a", {"a": 1.0}, 0.0, True, quantile))
+
+        return next(t for t in np.arange(0, 10, 0.01) if JustInTime().target(at(t)) == 1)
+
+    assert [sets_off(tail) for tail in (1, 2, 4, 40)] == pytest.approx([7.33, 7.33, 8, 8], abs=0.02)
 
 
 def test_one_late_forecast_turns_jit_back_only_before_the_approach():

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Delivery', 'checked_deliveries', 'usual_times', 'network_of', 'Schedule']
 
-# %% ../../nbs/live/22_deliveries.ipynb #1c7b331e
+# %% ../../nbs/live/22_deliveries.ipynb #528a9ca3
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -74,7 +75,7 @@ def usual_times(library: TaskLibrary) -> dict[str, float]:
     marks = [mark for task in library.tasks.values() for mark in task.milestones.items()]
     return dict(sorted(marks, key=lambda mark: mark[1]))
 
-# %% ../../nbs/live/22_deliveries.ipynb #d89687ca
+# %% ../../nbs/live/22_deliveries.ipynb #477372bd
 def network_of(path: Path, deliveries: Sequence[Delivery]) -> Network:
     """The paths of the `deliveries`, where `path` serves those that have none; or an error if they do not connect."""
     return Network({each.name: each.path or path for each in deliveries} or {"": path})
@@ -83,6 +84,8 @@ def network_of(path: Path, deliveries: Sequence[Delivery]) -> Network:
 _UNLIKELY = 0.25  # the chance below which a step's part is not fetched
 _CLEARLY = 0.3  # one part comes clearly first if this quantile from its late end is before the other's from its early
 _STEADY = 0.5  # seconds for which the forecast must say so
+_WAVERING = 6.0  # seconds for which a step may seem to be left out, and come after all
+_SOONEST = 0.2  # the quantile of its time by which another part should be there
 _OVERDUE = 1.5  # times the usual time, after which a person who cannot call the arm gets it anyway
 
 
@@ -161,20 +164,22 @@ class Schedule:
         """Make this the next delivery."""
         self._pending, self._since = [delivery, *(each for each in self._pending if each != delivery)], {}
 
-    def follow(self, estimate: Estimate, now: float) -> None:
-        """Put the parts in the order that the forecast gives them."""
+    def follow(self, estimate: Estimate, now: float, change: float = math.inf) -> None:
+        """Put the parts in the forecast's order. It takes `change` seconds to swap one that is held."""
         if len(self._pending) < 2 or not set(self.milestones) <= set(estimate.milestones) or not estimate.seen:
             return
 
         def due(part: Delivery, q: float = 0.5) -> tuple[int, float]:
             if part.milestone is None:
-                return 1, 0.0
+                return 1, estimate.remaining_quantile(q)
             until = estimate.until(part.milestone, q)
             gone = part.milestone in estimate.skipped or (until > 0 and estimate.chance(part.milestone) < _UNLIKELY)
             return 2 * gone, until
 
         first, present = min(self._pending, key=due), self._pending[0]
-        if self._steadily("another", first is not present and due(first, 1 - _CLEARLY) < due(present, _CLEARLY), now):
+        clearly = first is not present and due(first, 1 - _CLEARLY) < due(present, _CLEARLY)
+        can_wait = clearly and due(present)[0] == 2 and due(first, _SOONEST)[1] > change
+        if self._steadily("another", clearly, now, _WAVERING if can_wait else _STEADY):
             self.bring_forward(first)
         self._pending[1:] = sorted(self._pending[1:], key=due)
 
@@ -211,7 +216,7 @@ class Schedule:
             return elapsed > _OVERDUE * self._usual.get(name, 0.0)
         return elapsed > _OVERDUE * max((task.duration for task in self._library.tasks.values()), default=0.0)
 
-    def _steadily(self, what: str, holds: bool, now: float) -> bool:
+    def _steadily(self, what: str, holds: bool, now: float, seconds: float = _STEADY) -> bool:
         if not holds:
             self._since.pop(what, None)
-        return holds and now - self._since.setdefault(what, now) >= _STEADY
+        return holds and now - self._since.setdefault(what, now) >= seconds

@@ -33,8 +33,9 @@ from ..sensors import Frame
 from ..sensors.replay import person_of
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/25_sequence.ipynb #f5975eee
+# %% ../../nbs/live/25_sequence.ipynb #2185a7d7
 _ON_PATH = 0.02  # radians
+_CHANGE = 1.25  # laps that it takes to put one part back and bring another
 _IGNORED = 5.0  # seconds for which the first object is offered before the cell says what it waits for
 _TAKING = 2.0  # seconds after the arm's arrival from which a wait for a part is the person's own
 
@@ -280,7 +281,8 @@ class HandoverSequence:
     def _follow_forecast(self, estimate: Estimate, now: float) -> None:
         if part := self.schedule.lapsed(estimate, now):
             self._drop(part, now, told=False)
-        self.schedule.follow(estimate, now)
+        held = self.arm.path if self.arm.state.holding else None
+        self.schedule.follow(estimate, now, _CHANGE * held.duration / self.arm.speed if held else math.inf)
         if self._person.waiting is None and self.schedule.finished(estimate, now):
             self._end_cycle(Ending(self.cycles.number, now, trim=True), now)
         self._follow_schedule()

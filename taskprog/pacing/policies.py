@@ -80,7 +80,7 @@ class Linear(Policy):
         progress, remaining = situation.estimate.progress, situation.estimate.remaining
         return max(situation.to_go, remaining * (1 / self.gain - progress) / max(1 - progress, 1e-9))
 
-# %% ../../nbs/pacing/01_policies.ipynb #98eb7d6a
+# %% ../../nbs/pacing/01_policies.ipynb #db20ff4e
 _EARLY = 0.1  # the quantile of the remaining time that stands for an early finish
 _SPARE = 2.0  # seconds that a withdrawal must save
 _SURE = 0.3  # seconds for which the forecast must stay away
@@ -88,12 +88,11 @@ _NEAR = 0.3  # seconds from the end of the work within which the person may be f
 _LAST_STRETCH = 0.95  # the position on the path beyond which nothing is called off
 
 
-_ODDS = np.array([0.4, 1.0, 2.5, 6.0])  # of the quantiles that are tried, as multiples of the rule's
-_LEANING = np.array(
-    [1.3, 1.1, 1.15, 1.3, 2.0]
-)  # what each is taken to have cost at first, and lastly waiting for a call
+_SKEW = 2.0  # the most by which a long upper tail multiplies the rule's odds
+_ODDS = (0.5, 1.0, 3.0)  # of the quantiles that are tried, as multiples of that
+_LEANING = np.array([0.1, 0.0, 0.2, 1.0])  # what each is taken to have cost at first, and lastly waiting for a call
 _MEMORY = 0.95  # what is left of a cost after each further handover
-_LEAP, _FADING = 5.0, 8.0  # seconds by which a forecast may come closer and be believed; and in which doubt fades
+_LEAP, _FADING = 4.0, 8.0  # seconds by which a forecast may come closer and be believed; and in which doubt fades
 _WORST = 4.0  # the most that one handover counts for, as a multiple of waiting for a call
 
 
@@ -116,7 +115,7 @@ class JustInTime(Policy):
     def watch(self, situation: Situation) -> None:
         if before := self._watched:
             passed = situation.elapsed - before.elapsed
-            closer = before.estimate.remaining - passed - situation.estimate.remaining
+            closer = max(before.estimate.remaining - passed, 0.0) - situation.estimate.remaining
             self._leap: float = max(self._leap * math.exp(-passed / _FADING) + closer, 0.0)
         self._watched: Situation | None = situation
         for number in np.flatnonzero(np.isinf(self._arrivals[:-1])) if self.adapt else ():
@@ -130,12 +129,11 @@ class JustInTime(Policy):
             key = seen.estimate.task, seen.part
             self._costs[key] = _MEMORY * self._costs.get(key, 0.0) + np.minimum(costs, _WORST)
 
-    @property
-    def _quantiles(self) -> Floats:
-        return _ODDS / (_ODDS + self.impatience)
-
     def _time_to_go(self, situation: Situation, choice: int) -> float:
-        return situation.estimate.remaining_quantile(self._quantiles[choice]) + max(self._leap - _LEAP, 0.0)
+        estimate = situation.estimate
+        (soon, late), median = estimate.remaining_interval, estimate.remaining
+        odds = _ODDS[choice] * min(max((late - median) / (median - soon + 1e-9), 1.0), _SKEW)
+        return estimate.remaining_quantile(odds / (odds + self.impatience)) + max(self._leap - _LEAP, 0.0)
 
     def _needed_in(self, situation: Situation) -> float:
         """The time to go by the quantile that has done best; infinite if waiting for a call has."""
