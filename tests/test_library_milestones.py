@@ -7,6 +7,7 @@ import pytest
 
 import taskprog as tp
 from taskprog.datasets import SyntheticPerson, mailroom
+from taskprog.modeling import novelty
 from taskprog.modeling.task import MAX_EXAMPLES
 
 
@@ -105,3 +106,21 @@ def test_a_version_2_file_opens_whole():
     assert {name: task.count for name, task in library.tasks.items()} == {"étagère": 2, "counter": 1}
     assert library.tasks["étagère"].milestones == pytest.approx({"lift": 1.25}, abs=0.2)
     assert library.tasks["counter"].examples[0].milestones == {"reach": 0.5, "set down": 2.0}
+
+
+@pytest.mark.parametrize(
+    ("marks", "costs", "task"),
+    [
+        ({"a": 1, "b": 2}, (1.4, 3), "job"),
+        ({"a": 1, "b": 2}, (1.6, 3), "task 1"),
+        ({"a": 1, "b": 2}, (1.1, 0.9), "bare"),
+        ({"a": 1}, (1.4, 3), "task 1"),
+        ({}, (1.4, 1.4), "task 1"),
+    ],
+)
+def test_a_cycle_with_just_the_steps_of_a_task_may_be_further_from_it(cycles, monkeypatch, marks, costs, task):
+    library = tp.TaskLibrary()
+    library.learn(cycles[1], "job", {"a": 1, "b": 2})
+    library.learn(cycles[2], "bare", {})
+    monkeypatch.setattr(novelty, "task_cost", lambda known, _: costs[0] if known[0].milestones else costs[1])
+    assert library.learn(cycles[3], milestones=marks).task == task

@@ -73,10 +73,11 @@ def merged(contents: Contents, keep: str, other: str) -> Contents:
     contents = with_task(contents, keep, replace(task, examples=examples, count=task.count + part.count, _named=True))
     return removed(_refiled(contents, other, keep), other)
 
-# %% ../../../nbs/modeling/library/04_edits.ipynb #056b7950
+# %% ../../../nbs/modeling/library/04_edits.ipynb #b04a09a0
 _NEIGHBOURS = 4  # the most tasks that are regrouped with one cycle
 _CONVINCING = 3  # cycles from which a task that arose unattended may prove to be a taught one
 _NEAR = 2.0  # thresholds within which they lie
+_SAME_STEPS = 1.5  # thresholds within which a cycle that is marked with a task's steps is that task, in another style
 
 
 @dataclass(frozen=True)
@@ -149,12 +150,21 @@ def _adopted(contents: Contents, name: str) -> tuple[Contents, str]:
     return with_task(contents, home.name, replace(contents.task(home.name), _named=home._named)), home.name
 
 
+def _nearest(contents: Contents, example: Example, costs: Mapping[str, float]) -> str | None:
+    """The task that an example repeats; or else one that is nearly as close, and has just the same milestones."""
+    threshold, marks = threshold_of(contents), example.milestones.keys()
+    found = [name for name, cost in costs.items() if cost <= threshold]
+    if marks and not found and contents.method == "bayes":
+        near = (name for name, cost in costs.items() if cost <= _SAME_STEPS * threshold)
+        found = [name for name in near if contents.task(name).milestones.keys() == marks]
+    return min(found, key=costs.__getitem__, default=None)
+
+
 def filed(contents: Contents, example: Example, name: str | None) -> tuple[Contents, Lesson]:
     """The contents with the example under the task `name`, or else the nearest task or a new one."""
     costs, given = costs_of(contents, example), name is not None
     named = given and not (example.origin.unattended and name in costs)
-    if name is None and costs and min(costs.values()) <= threshold_of(contents):
-        name = min(costs, key=costs.__getitem__)
+    name = _nearest(contents, example, costs) if name is None else name
     if not given and contents.method == "bayes" and not (name and _settled(contents.task(name), example)):
         contents, name = _regrouping(contents, Task("", (example,), 1, False, contents.settings), costs)
     elif name in costs:
