@@ -8,6 +8,7 @@ from devices import need
 from filming import film
 
 import taskprog as tp
+from taskprog.live import Watch
 from taskprog.sensors import Camera
 from taskprog.sensors.presence import require_guard
 
@@ -39,9 +40,10 @@ def test_a_slow_change_of_light_hardly_changes_the_signal(tmp_path):
 
 def test_a_region_leaves_out_the_rest_and_is_no_sharper_for_being_small(tmp_path):
     clip = film(tmp_path / "work.mp4", work(10))
-    bins = tp.read_recording(clip, see="picture", region="0, 0, 1, 0.2").signals["picture"]
+    bins = tp.read_recording(clip, see="picture", region="0, 0, 1, 0.2").signals["picture of 0,0,1,0.2"]
     assert bins.shape == (10, 16 * 4 * 3) and bins.std(axis=0).max() < 0.03
-    assert tp.read_recording(clip, see="picture", region=(0, 0, 0.125, 0.25)).signals["picture"].shape[1] == 4 * 6 * 3
+    (corner,) = tp.read_recording(clip, see="picture", region=(0, 0, 0.125, 0.25)).signals.values()
+    assert corner.shape[1] == 4 * 6 * 3
     with pytest.raises(tp.TaskprogError, match="dark throughout"):
         tp.read_recording(film(tmp_path / "dark.mp4", work(5, (0, 0))), see="picture")
 
@@ -58,11 +60,16 @@ def test_a_live_picture_shows_nothing_sharp_and_cannot_guard_an_arm(tmp_path):
         require_guard(camera)
 
 
-def test_commands_see_a_video_as_the_library_was_taught(command, tmp_path):
+@pytest.mark.parametrize("region", [(), ("--region", "0,0.2,1,1")])
+def test_commands_see_a_video_as_the_library_was_taught(command, tmp_path, region):
     first, second = (film(tmp_path / f"{count}.mp4", work(count)) for count in (60, 70))
-    assert command("learn", first, "--see", "picture", "--name", "pick", "-o", "cell.taskprog")[0] == 0
+    assert command("learn", first, "--see", "picture", *region, "--name", "pick", "-o", "cell.taskprog")[0] == 0
     assert command("track", "cell.taskprog", second)[1].count(",pick,") > 50
     assert '"task": "pick"' in command("watch", "cell.taskprog", second)[1]
     assert "pick" in command("shift", second, "--library", "cell.taskprog")[1]
     assert command("learn", second, "--update", "-o", "cell.taskprog")[0] == 0
-    assert tp.TaskLibrary.load("cell.taskprog").tasks["pick"].count == 2
+    library = tp.TaskLibrary.load("cell.taskprog")
+    assert library.tasks["pick"].count == 2
+    assert "the same see and region" in command("track", "cell.taskprog", second, "--region", "0.2,0,1,1")[2]
+    with pytest.raises(tp.TaskprogError, match="the same see and region"):
+        Watch(Camera(second, see="picture", region=(0.2, 0, 1, 1)), library)

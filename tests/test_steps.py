@@ -130,13 +130,39 @@ def test_the_inspector_says_how_much_each_signal_counts():
     assert re.search(r"joints \d\d%, hum 0%, torque [1-9]", Screen(tp.views.Inspector(library, panel="graph")).words)
 
 
-def test_work_is_followed_by_signals_alone_and_they_are_saved(tmp_path):
-    def worn(take):
-        cycle = gearbox(take)
-        wrists = cycle.positions[:, [cycle.joints.index("WristLeft"), cycle.joints.index("WristRight")]]
-        signals = {"wrists": 1000 * wrists.reshape(-1, 6)}
-        return tp.Recording(None, cycle.times, signals=signals, milestones=cycle.milestones)
+def worn(take, signal="wrists", spell=None):
+    """A gearbox as worn sensors see it; and with `spell`, a PLC that names each step so."""
+    cycle = gearbox(take)
+    wrists = cycle.positions[:, [cycle.joints.index("WristLeft"), cycle.joints.index("WristRight")]]
+    signals, events = {signal: 1000 * wrists.reshape(-1, 6)}, [(spell(n), t) for n, t in cycle.milestones if spell]
+    return tp.Recording(None, cycle.times, signals=signals, events=events, milestones=cycle.milestones)
 
+
+@pytest.mark.parametrize("spell", [None, str.upper])
+def test_the_letter_case_of_signals_and_events_makes_no_difference(spell):
+    plain, other = worn(1, spell=spell and str.lower), worn(1, "Wrists", spell and str.title)
+    mine, theirs = taught(worn(0, spell=spell and str.lower)), taught(worn(0, "WRISTS", spell))
+    assert [e.to_dict() for e in follow(mine, plain)] == [e.to_dict() for e in follow(theirs, other)]
+    assert tp.segment(other.replace(milestones=()), theirs).labels == ("gearbox",)
+    assert not theirs.learn(other).is_new and theirs.forget(other) and theirs.forget(worn(0, "WRISTS", spell))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda library, cycle: list(tp.Tracker(library).follow(cycle)),
+        lambda library, cycle: library.learn(cycle),
+        lambda library, cycle: tp.segment(cycle, library),
+        lambda library, cycle: Watch(Replay(cycle), library),
+    ],
+)
+def test_a_library_of_signals_refuses_a_recording_that_has_none_of_them(use):
+    for cycle, given in (worn(1, "ankles"), "ankles"), (gearbox(1), "none"):
+        with pytest.raises(tp.TaskprogError, match=f"taught with: wrists. Here there is: {given}"):
+            use(taught(worn(0)), cycle)
+
+
+def test_work_is_followed_by_signals_alone_and_they_are_saved(tmp_path):
     taught(worn(0)).save(tmp_path / "worn.taskprog")
     assert named_rightly(worn(1), follow(tp.TaskLibrary.load(tmp_path / "worn.taskprog"), worn(1))) > 0.8
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Reader', 'reads_recordings', 'info', 'convert']
 
-# %% ../../nbs/cli/01_reading.ipynb #52d33574
+# %% ../../nbs/cli/01_reading.ipynb #fde8c7bd
 import json
 import os
 import zipfile
@@ -18,14 +18,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .common import VIDEO_OPTIONS, AsJson, way_of_seeing, with_options
+from .common import VIDEO_OPTIONS, AsJson, seen_as_taught, with_options
 from ..errors import TaskprogError
 
 if TYPE_CHECKING:
     from taskprog.modeling.library.library import TaskLibrary
     from taskprog.motion.recording import Recording
 
-# %% ../../nbs/cli/01_reading.ipynb #17f290f7
+# %% ../../nbs/cli/01_reading.ipynb #670cb53c
 _OPTIONS = {
     "units": Annotated[str | None, typer.Option(metavar="UNIT", help="Lengths: m, cm, mm, in, or metres per unit.")],
     "time_unit": Annotated[str | None, typer.Option(metavar="UNIT", help="Times: s, ms, us, ns, ticks or days.")],
@@ -48,7 +48,7 @@ class Reader:
 
     def __call__(self, path: Path, library: "TaskLibrary | None" = None) -> "Recording":
         """The recording. A video is seen as the `library` was taught, unless the options say otherwise."""
-        self.options["see"] = self.options.get("see") or way_of_seeing(library)
+        self.options |= seen_as_taught(library, self.options.get("see"), self.options.get("region"))
         return self.with_notes(path)[0]
 
     def with_notes(self, path: Path) -> tuple["Recording", dict[str, str]]:

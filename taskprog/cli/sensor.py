@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sensor', 'uses_sensor']
 
-# %% ../../nbs/cli/04_sensor.ipynb #6b7e160c
+# %% ../../nbs/cli/04_sensor.ipynb #cd79a2ff
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import VIDEO_OPTIONS, RosPython, way_of_seeing, with_options
+from .common import VIDEO_OPTIONS, RosPython, seen_as_taught, with_options
 from ..errors import TaskprogError
 
 if TYPE_CHECKING:
     from taskprog.modeling.library.library import TaskLibrary
     from taskprog.sensors import Source
 
-# %% ../../nbs/cli/04_sensor.ipynb #f46f304f
+# %% ../../nbs/cli/04_sensor.ipynb #217b84c7
 _DEVICE = "Watch through a webcam (0 is the first), a stream's address, realsense, or a video in their place."
 _LATENCY = "How long a picture takes to reach this computer; forecasts allow for it."
 _OPTIONS = {
@@ -90,10 +90,11 @@ class Sensor:
             return RosSource(self.skeleton, joints, up=self.skeleton_up, python=self.ros_python)
         if self.camera is None:
             return Kinect()
+        seeing = seen_as_taught(library, self.see, self.region)
         return Camera(
             self.camera,
-            see=self.see or way_of_seeing(library) or "body",
-            region=self.region,
+            see=seeing["see"] or "body",
+            region=seeing["region"],
             latency=self.latency or 0.0,
             pose_model=self.pose_model,
             save_video=self.save_video,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Forecaster']
 
-# %% ../../nbs/live/12_forecaster.ipynb #24c54781
+# %% ../../nbs/live/12_forecaster.ipynb #f48bfc58
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,15 +16,15 @@ from numpy.typing import ArrayLike
 from ..errors import TaskprogError
 from .learner import Ending, Learner, Outcome, warm_up
 from ..modeling.library.contents import checked_name
-from ..modeling.library.library import TaskLibrary
+from ..modeling.library.library import TaskLibrary, contents_of
 from ..modeling.steps.smoothing import layout_of
-from ..sensors import Clock, Frame, SimulatedClock, Source, SourceState
+from ..sensors import Camera, Clock, Frame, Replay, SimulatedClock, Source, SourceState
 from ..sensors.presence import Presence
 from ..sensors.source import KEPT, checked_signals
 from ..tracking.estimate import Estimate, aged
 from ..tracking.tracker import Tracker
 
-# %% ../../nbs/live/12_forecaster.ipynb #e1731a2f
+# %% ../../nbs/live/12_forecaster.ipynb #dbce52cb
 _LONGEST = 600.0  # seconds in a cycle
 _PERIOD = 0.03  # seconds between frames, until there are two to tell by
 _CATCH_UP = 8  # frames that the tracker takes with each new one
@@ -50,6 +50,10 @@ class Forecaster:
         self.source, self.library = source, TaskLibrary() if library is None else library
         self.learning, self.on_frame, self.on_cycle = learning, on_frame, on_cycle
         self.tracker = Tracker(self.library, method=method, joints=source.joints, continuous=continuous)
+        if isinstance(source, Replay):
+            contents_of(self.library).respelled(source.recording)
+        elif isinstance(source, Camera):
+            contents_of(self.library).check_signals(source.signals)
         self.learner = Learner(self.library, source, method)
         self._announced: deque[str | None] = deque(maxlen=1)
         self.task: str | None = None  # which this cycle is known to be
@@ -124,7 +128,7 @@ class Forecaster:
 
     def set_signal(self, name: str, values: ArrayLike | None) -> None:
         """Put a signal on every frame from the next on. None says that it is no longer known."""
-        rows = checked_signals({checked_name(name, "signal"): values})
+        rows = checked_signals({contents_of(self.library).signal(checked_name(name, "signal")): values})
         if examples := [e for task in self.library.tasks.values() for e in task.examples]:
             given = {name: row[None] for name, row in rows.items() if np.isfinite(row).any()}
             layout_of(examples).frames(examples[0].positions[:1], given)  # which refuses other channels than it knows

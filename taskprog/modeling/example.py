@@ -23,7 +23,7 @@ from ..motion.joints import canonical
 from ..motion.recording import Recording
 from ..motion.schema import Count, Name, Schema
 
-# %% ../../nbs/modeling/00_example.ipynb #64448e2a
+# %% ../../nbs/modeling/00_example.ipynb #c0122151
 MIN_FRAMES = 8  # in a cycle that can be learned
 MIN_SECONDS = 0.4  # the shortest such cycle
 MAX_SECONDS = 600.0  # the longest
@@ -95,7 +95,7 @@ class Example:
         motion = np.nan_to_num(self.positions).astype("<f4").tobytes() + f"{self.duration:.3f}".encode()
         if not self.positions.size:
             motion += b"".join(np.nan_to_num(values).astype("<f4").tobytes() for values in self.signals.values())
-            motion += repr(self.events).encode()
+            motion += repr(self.events).casefold().encode()
         return hashlib.blake2b(motion, digest_size=8).hexdigest()
 
     def recording(self, joints: Sequence[str]) -> Recording:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Camera']
 
-# %% ../../nbs/sensors/12_camera.ipynb #8d531fa5
+# %% ../../nbs/sensors/12_camera.ipynb #6aaa519c
 import logging
 import math
 import os
@@ -18,12 +18,12 @@ from numbers import Real
 from pathlib import Path
 
 from ..devices.camera.feeds import Device, has_depth, is_file, shown
-from ..devices.camera.process import SIGNALS, CameraProcess, Job, Sighting
+from ..devices.camera.process import CameraProcess, Job, Sighting
 from ..errors import TaskprogError
 from ..motion.video import JOINTS
 from .source import KEPT, Frame, Source
 
-# %% ../../nbs/sensors/12_camera.ipynb #919ceeb2
+# %% ../../nbs/sensors/12_camera.ipynb #524fe3fd
 _RECENT = 15  # frames over which the delay and the rate are measured
 _LONGEST = 1.0  # seconds of latency, beyond which a picture no longer says what the person is doing
 
@@ -74,7 +74,7 @@ class Camera(Source):
         self._job = Job.checked(_device(device), see, region, pose_model)._replace(real_time=True)
         self.device: Device = self._job.device
         self.see: str = self._job.see
-        super().__init__(JOINTS[self.see], SIGNALS[self.see])
+        super().__init__(JOINTS[self.see], self._job.signals)
         if not (isinstance(latency, Real) and 0 <= latency <= _LONGEST):
             raise TaskprogError(f"The camera's latency is {latency!r}; give seconds, from 0 to {_LONGEST:g}.")
         if save_video is not None and Path(save_video).suffix.lower() != ".mp4":

@@ -13,7 +13,7 @@ from ..modeling.steps.graph import kind_of
 from ..motion.arrays import Bools, Floats, Ints
 from .hypotheses import Hypotheses
 
-# %% ../../nbs/tracking/12_events.ipynb #187daf5b
+# %% ../../nbs/tracking/12_events.ipynb #486993a0
 _DOUBLED = 1.0  # seconds within which the same event again is the same event
 _MOST = 0.7  # the share of the steps so far from which all are taken to be announced
 
@@ -29,7 +29,7 @@ class EventEvidence:
             for index, step in enumerate(model.graph.steps):
                 for name in {step, kind_of(step)}:
                     steps.setdefault(name, []).append(index)
-                    self._wired[number, index] |= name in self._fits[number]
+                    self._wired[number, index] |= name.casefold() in map(str.casefold, self._fits[number])
         self.heard = False
         self.reset()
 

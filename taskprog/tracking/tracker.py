@@ -28,7 +28,7 @@ from .clock import Stopwatch
 from .estimate import Estimate
 from .paper.ensemble import Ensemble, Trace
 
-# %% ../../nbs/tracking/37_tracker.ipynb #dbcd0603
+# %% ../../nbs/tracking/37_tracker.ipynb #4c21463b
 _METHODS = ("bayes", "rpknn", "knn", "clock")
 _FINISHED = 0.96  # the progress at which a continuous tracker with another method than `bayes` begins again
 
@@ -191,17 +191,21 @@ class Tracker:
             points = pick_joints(points, self._found)
         mask_lost(points)
         start = time if self._start is None else self._start
-        if self._engine is None:
+        if self._engine is None or self._contents is None:
             estimate = Estimate(
                 0.0, 0.0, None, {}, 1.0, bool(np.isfinite(points).any() or rows), between=self._continuous
             )
         else:
-            estimate = self._engine.update(points[: self._tracked], time - start, rows, names)
+            rows = {self._contents.signal(name): row for name, row in rows.items()}
+            estimate = self._engine.update(
+                points[: self._tracked], time - start, rows, [*map(self._contents.event, names)]
+            )
         self._start, self._time = start, time
         return estimate
 
     def follow(self, recording: Recording) -> Iterator[Estimate]:
         """The estimate after each frame of a recording, with its signals and events. It does not `reset` first."""
+        recording = self._contents.respelled(recording) if self._contents else recording
         events: dict[int, list[str]] = {}
         for (name, _), frame in zip(
             recording.events, nearest_frames(recording.times, [t for _, t in recording.events])

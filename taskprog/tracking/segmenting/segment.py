@@ -78,7 +78,7 @@ def _cost(cycle: Example, contents: Contents, name: str) -> float:
 def _threshold(contents: Contents) -> float:
     return (contents.method == "bayes" and contents.threshold) or novelty.THRESHOLD
 
-# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #5e1493bb
+# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #2fc06963
 _LEFT_OVER = 2.0  # times the shortest task that the rest of the work must last, to be searched
 _BATCH = 3000  # frames that are checked for a change of body at once
 
@@ -158,11 +158,12 @@ def segment(recording: Recording, library: TaskLibrary | None = None, *, ongoing
     if not isinstance(library, TaskLibrary | None):
         raise TaskprogError(f"{library!r:.60} is no TaskLibrary. Use TaskLibrary.load on a file.")
     contents, marked, doubts = contents_of(library) if library else None, bool(len(recording.spans)), tuple[str, ...]()
+    respelled = contents.respelled(recording) if contents else recording
     if marked:
         names, every = recording.labels or [""] * len(recording.spans), tuple(contents.by_name if contents else ())
         cycles = [_Cycle(a, b, (n,) if n else every, n) for (a, b), n in zip(recording.spans.tolist(), names)]
     elif contents:
-        cycles = [_Cycle(*found) for found in find_known(recording, contents)]
+        cycles = [_Cycle(*found) for found in find_known(respelled, contents)]
     else:
         cycles, doubts = _discovered(recording, ongoing)
     steps: dict[int, Steps] = {}
@@ -237,7 +238,7 @@ def _marked(
     )
     return result
 
-# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #e2e03048
+# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #54d95c2f
 _TWIN = 2.0  # times the nearest kind's cost from which a kind of cycle is another task
 
 
@@ -262,7 +263,7 @@ def find_cycles(recording: Recording, example: Recording | None = None) -> Ints:
     library = TaskLibrary()
     library.learn(example)
     contents = contents_of(library)
-    cycles = [_Cycle(*found) for found in find_known(recording, contents)]
+    cycles = [_Cycle(*found) for found in find_known(contents.respelled(recording), contents)]
     examples = (_example(recording, cycle, contents) for cycle in cycles)
     costs = np.array([np.inf if each is None else novelty.cost(known, each) for each in examples])
     # The closest stretch may be the example itself; the next two show how close repeats come.
