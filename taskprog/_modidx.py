@@ -2554,6 +2554,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                           'taskprog/modeling/steps/states.py'),
                                                 'taskprog.modeling.steps.states._pooled': ( 'modeling/steps/states.html#_pooled',
                                                                                             'taskprog/modeling/steps/states.py'),
+                                                'taskprog.modeling.steps.states._repeats': ( 'modeling/steps/states.html#_repeats',
+                                                                                             'taskprog/modeling/steps/states.py'),
                                                 'taskprog.modeling.steps.states.activity': ( 'modeling/steps/states.html#activity',
                                                                                              'taskprog/modeling/steps/states.py'),
                                                 'taskprog.modeling.steps.states.by_feature': ( 'modeling/steps/states.html#by_feature',

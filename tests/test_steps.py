@@ -11,6 +11,7 @@ import taskprog as tp
 from taskprog.datasets import SyntheticPerson, assembly
 from taskprog.evaluation import report_shift
 from taskprog.live import Watch
+from taskprog.modeling.library.jobs import jobs_of
 from taskprog.sensors import Replay, SimulatedClock
 
 STEPS = [name for name, _ in assembly(0, skip=0, redo=0).milestones]
@@ -122,6 +123,27 @@ def test_a_signal_that_says_nothing_does_no_harm(live):
     later = {"noise": noise, "flat": lambda n: np.zeros((n, 6)), "missing": lambda n: np.full((n, 6), np.nan)}[live]
     with_it = follow(taught(gearbox(0, hum=noise)), cycle := gearbox(1, hum=later))
     assert named_rightly(cycle, with_it) > named_rightly(cycle, follow(taught(gearbox(0)), gearbox(1))) - 0.04
+
+
+@pytest.mark.parametrize("examples", [1, 3])
+def test_a_signal_that_drifts_counts_for_little_and_one_that_repeats_earns_its_share(examples):
+    def cycle(take):
+        made, rng = gearbox(take), np.random.default_rng(take)
+        height = made.positions[:, made.joints.index("WristRight")]
+        return made.replace(signals={"drift": rng.normal(size=(len(made), 3)).cumsum(axis=0), "tool": height})
+
+    model = jobs_of([*taught(*map(cycle, range(examples))).tasks.values()])[0].model
+    drift, tool = model.shares[-6:].reshape(2, 3).sum(axis=1)
+    assert drift < 0.04 and (tool > 0.2 if examples > 1 else drift + tool < 0.06)
+
+
+def test_signals_are_followed_beside_a_skeleton_that_stands_still():
+    def seated(take):
+        cycle, pose = worn(take), usual(0).positions[0]
+        jitter = np.random.default_rng(take).normal(0, 0.002, (len(cycle), *pose.shape))
+        return cycle.replace(positions=pose + jitter, joints=usual(0).joints)
+
+    assert named_rightly(seated(1), follow(taught(seated(0)), seated(1))) > 0.8
 
 
 def test_the_inspector_says_how_much_each_signal_counts():

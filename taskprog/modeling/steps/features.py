@@ -126,9 +126,10 @@ def features_of(ticks: Floats, weights: Weights, around: Floats | None = None) -
     )
     return np.nan_to_num(described(ticks[:, None].copy(), view, mean, weights.mean, weights, nothing)[:, 0])
 
-# %% ../../../nbs/modeling/steps/02_features.ipynb #530ac4a8
+# %% ../../../nbs/modeling/steps/02_features.ipynb #b76000a5
 _DISTRUST = 30.0  # how steeply a joint's weight falls with its jitter
-_SKELETON = 12.0  # sound channels of signals that count as much as a skeleton
+_SKELETON = 3.0  # channels of signals that repeat perfectly, and together count as much as a skeleton
+_UNPROVEN = 0.15  # the correlation between cycles that a channel is given until it has shown more
 _OUTLIER = 5.0  # standard deviations beyond which a signal's value is clipped
 _TINY = 1e-12
 
@@ -162,10 +163,16 @@ def _signal_weights(examples: Sequence[Example], layout: Layout) -> tuple[Floats
     return np.sqrt(variance + 0.1 * typical) + 1e-150, sound
 
 
-def weights_of(examples: Sequence[Example], ticks: Sequence[Floats], layout: Layout, usable: Bools) -> Weights:
-    """The weights for a task with these examples, of which the first leads, on a sensor with the `usable` joints."""
-    joints, axes, variance, shaking = _joint_weights(examples[0], usable)
+def weights_of(
+    examples: Sequence[Example], ticks: Sequence[Floats], layout: Layout, usable: Bools, repeats: Floats | float = 0.0
+) -> Weights:
+    """The weights for a task with these examples, of which the first leads, on a sensor with the `usable` joints.
+
+    `repeats` is each signal channel's correlation from one cycle to another, where that is known.
+    """
+    joints, axes, variance, shaking = _joint_weights(examples[0], usable & examples[0].moves)
     (deviation, sound), first = _signal_weights(examples, layout), 3 * layout.joints
+    sound *= np.maximum(repeats, _UNPROVEN) ** 2
     means = np.array([mean_of(each[:, 0]) for each in ticks])
     mean = np.nan_to_num(np.r_[means[0, :first], mean_of(means[:, first:])])
     gain = np.tile(np.r_[np.repeat(np.sqrt(joints / variance), 3), np.sqrt(sound) / deviation], (5, 1))

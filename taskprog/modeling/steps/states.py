@@ -6,7 +6,7 @@
 __all__ = ['Points', 'points_of', 'by_feature', 'feature_weights', 'log_likelihoods', 'lined_up', 'usual_shares', 'States',
            'Segments', 'StepModel', 'activity', 'fit_model']
 
-# %% ../../../nbs/modeling/steps/04_states.ipynb #70bf24b4
+# %% ../../../nbs/modeling/steps/04_states.ipynb #a38737ec
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +19,7 @@ from ..compiled import compiled
 from ..dtw import dtw_path
 from ..example import Example, rows_at
 from .constants import Constants, Scale
-from .features import VELOCITY, Weights, features_of, turned, weights_of, whole_view
+from .features import TREND, VELOCITY, Weights, features_of, turned, weights_of, whole_view
 from .graph import Graph, graph_of
 from .smoothing import Layout, ticks_of
 from ...motion.arrays import Bools, Floats, Ints, Singles
@@ -134,7 +134,7 @@ def _pooled(features: Sequence[Floats], basis: Singles) -> list[tuple[Floats, Fl
         for own, at in zip(features, places)
     ]
 
-# %% ../../../nbs/modeling/steps/04_states.ipynb #9e51ed1e
+# %% ../../../nbs/modeling/steps/04_states.ipynb #c71cabdc
 _STILL = 0.08  # of a task's mean squared velocity; any lower, and a person who sways as they think counts as working
 
 
@@ -218,10 +218,25 @@ def _laid(ticks: Floats, weights: Weights) -> Floats:
     return turned(np.nan_to_num(ticks[:, 0] - mean), view.turn, weights.joints.shape[1]) + weights.mean
 
 
+def _repeats(features: Sequence[Singles], layout: Layout) -> Floats:
+    """For each channel of the signals, the correlation of its trend between the examples, once they are lined up."""
+    basis = _basis(np.concatenate(features))
+    indices = lined_up([points_of(own, basis) for own in features])
+    trends = np.array(
+        [rows_at(own[:, TREND, 3 * layout.joints :].astype(float), at) for own, at in zip(features, indices)]
+    )
+    trends -= trends.mean(axis=1, keepdims=True)
+    power = (trends**2).sum(axis=(0, 1))
+    return ((trends.sum(axis=0) ** 2).sum(axis=0) - power) / (len(trends) - 1) / (power + 1e-300)
+
+
 def fit_model(examples: Sequence[Example], layout: Layout, scale: Scale, usable: Bools | None = None) -> StepModel:
     """The model of these examples, of which the first leads, for a sensor that has the `usable` joints."""
     graph, ticks = graph_of(examples), [ticks_of(example, layout, scale) for example in examples]
-    weights = weights_of(examples, ticks, layout, examples[0].seen if usable is None else usable)
+    weights = weights_of(examples, ticks, layout, usable := examples[0].seen if usable is None else usable)
+    if layout.signals and len(examples) > 1:
+        repeats = _repeats([features_of(each, weights) for each in ticks], layout)
+        weights = weights_of(examples, ticks, layout, usable, repeats)
     features, poses = [features_of(each, weights) for each in ticks], [_laid(each, weights) for each in ticks]
     basis = _basis(np.concatenate(features))
     spans, pooled = {}, dict[tuple[int, str], tuple[Floats, Floats]]()
