@@ -4382,6 +4382,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                               'taskprog/tracking/segmenting/activity.py'),
                                                        'taskprog.tracking.segmenting.activity._signal_components': ( 'tracking/segmenting/activity.html#_signal_components',
                                                                                                                      'taskprog/tracking/segmenting/activity.py'),
+                                                       'taskprog.tracking.segmenting.activity._worth': ( 'tracking/segmenting/activity.html#_worth',
+                                                                                                         'taskprog/tracking/segmenting/activity.py'),
                                                        'taskprog.tracking.segmenting.activity.activity_of': ( 'tracking/segmenting/activity.html#activity_of',
                                                                                                               'taskprog/tracking/segmenting/activity.py')},
             'taskprog.tracking.segmenting.bodies': { 'taskprog.tracking.segmenting.bodies._log_size': ( 'tracking/segmenting/bodies.html#_log_size',

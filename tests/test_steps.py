@@ -184,6 +184,15 @@ def test_a_library_of_signals_refuses_a_recording_that_has_none_of_them(use):
             use(taught(worn(0)), cycle)
 
 
+@pytest.mark.parametrize("junk", ["noise", "counters"])
+def test_cycles_are_found_in_signals_beside_those_that_say_nothing(junk):
+    wrists = np.concatenate([worn(take).signals["wrists"] for take in range(4)])
+    times, rng = np.arange(len(wrists)) / 10, np.random.default_rng(0)
+    other = rng.normal(size=wrists.shape) if junk == "noise" else times[:, None] * rng.normal(size=6)
+    clean, mixed = (tp.Recording(None, times, signals={"wrists": wrists, **more}) for more in ({}, {"other": other}))
+    assert len(spans := tp.segment(clean).spans) == 4 and tp.segment(mixed).spans == pytest.approx(spans, abs=10)
+
+
 def test_work_is_followed_by_signals_alone_and_they_are_saved(tmp_path):
     taught(worn(0)).save(tmp_path / "worn.taskprog")
     assert named_rightly(worn(1), follow(tp.TaskLibrary.load(tmp_path / "worn.taskprog"), worn(1))) > 0.8

@@ -16,7 +16,7 @@ from ...modeling.example import MAX_RATE, MIN_FRAMES, mask_lost, resample
 from ...motion.arrays import Floats, Ints
 from ...motion.recording import Recording
 
-# %% ../../../nbs/tracking/segmenting/00_activity.ipynb #a01d3e36
+# %% ../../../nbs/tracking/segmenting/00_activity.ipynb #dba282f7
 _COMPONENTS = 12  # kept of a pose
 _SMOOTHING = 0.1  # seconds
 _SWAY = 0.15  # the speed that counts as none, as a share of a brisk one
@@ -62,6 +62,13 @@ def _basis(centred: Floats) -> Floats:
     return axes[:, ::-1][:, :_COMPONENTS] * np.maximum(sizes / (sizes[0] + 1e-12), 0.05) ** -0.5
 
 
+def _worth(values: Floats) -> float:
+    """From 0, for a standardised channel that is noise or only drifts, such as a counter, to 1."""
+    noise = np.mean(np.diff(values) ** 2) / 2
+    drift = np.mean([third.mean() ** 2 for third in np.array_split(values, 3)])
+    return float(np.clip(3 * (0.9 - max(noise, drift)), 0, 1))
+
+
 def _signal_components(recording: Recording) -> tuple[Ints, Floats]:
     """Every frame, and the principal components of the signals and events, each held between its samples."""
     times, channels = recording.times, []
@@ -72,9 +79,9 @@ def _signal_components(recording: Recording) -> tuple[Ints, Floats]:
         moments = np.array([-np.inf, *(time for event, time in recording.events if event == name)])
         channels.append(np.exp((moments[np.searchsorted(moments, times, "right") - 1] - times) / _FADING))
     scaled = [(values - values.mean()) / values.std() for values in channels if values.std() > 1e-9 * abs(values[0])]
-    if not scaled:
+    if not scaled or len(times) < MIN_FRAMES:
         return np.zeros(0, dtype=np.int64), np.zeros((0, 0))
-    table = np.transpose(scaled)
+    table = np.transpose([values * _worth(values) for values in scaled])
     return np.arange(len(times)), table @ _basis(table[:: 1 + len(times) // _FITTED])
 
 
