@@ -33,9 +33,9 @@ from ..sensors import Frame
 from ..sensors.replay import person_of
 from ..tracking.estimate import Estimate
 
-# %% ../../nbs/live/25_sequence.ipynb #2185a7d7
+# %% ../../nbs/live/25_sequence.ipynb #5f060eac
 _ON_PATH = 0.02  # radians
-_CHANGE = 1.25  # laps that it takes to put one part back and bring another
+_CHANGE = 1.5  # laps that it takes to put one part back and bring another
 _IGNORED = 5.0  # seconds for which the first object is offered before the cell says what it waits for
 _TAKING = 2.0  # seconds after the arm's arrival from which a wait for a part is the person's own
 
