@@ -230,3 +230,25 @@ def test_a_watch_knows_its_task_from_worn_sensors_alone(shared):
     library.learn(shift.cut(data["starts"][0], data["stops"][0]), "box")
     estimates = list(tp.Tracker(library, continuous=True).follow(shift.cut(data["starts"][1], data["stops"][5] + 600)))
     assert estimates[-1].cycle == 5 and np.mean([estimate.task == "box" for estimate in estimates]) > 0.9
+
+
+def test_work_is_followed_by_a_list_of_events_alone(tmp_path):
+    rows, start = ["Time (s),Event"], 0.0
+    for take in range(1, 5):
+        cycle = gearbox(take, WITHOUT_COVER if take == 2 else STEPS)
+        rows += [f"{start + time:.2f},{name}" for name, time in cycle.milestones]
+        start += cycle.duration + 4
+    (file := tmp_path / "plc.csv").write_text("\n".join([*rows, f"{start:.2f},door", ""]), encoding="utf-8")
+    plc, lesson, cycles = tp.read_recording(file), gearbox(0), []
+    marks = [(name, time + 1) for name, time in lesson.milestones]
+    library = taught(tp.Recording(None, np.arange(0, lesson.duration + 1, 0.1), events=marks, milestones=marks))
+    assert len(plc.events) == len(rows) and plc.duration == pytest.approx(start, abs=0.2)
+    assert len(tp.segment(plc).spans) == 4 and tp.segment(plc, library).labels == ("gearbox",) * 4
+    Watch(Replay(plc), library, clock=SimulatedClock(), on_cycle=cycles.append).run()
+    assert [(each.task, each.skipped) for each in cycles] == [("gearbox", ("cover",) * (n == 1)) for n in range(4)]
+    backwards = gearbox(1, STEPS[::-1], events=True)
+    assert library.learn(tp.Recording(None, backwards.times, events=backwards.events)).is_new
+
+    file.write_text("\n".join(["time,event", *rows[1:]]), encoding="utf-8")
+    with pytest.raises(tp.TaskprogError, match=r"list of events.*time_unit"):
+        tp.read_recording(file)

@@ -6,9 +6,10 @@
 __all__ = ['THRESHOLD', 'Mismatch', 'mismatch', 'align', 'order_gain', 'cost', 'costs_among', 'task_cost', 'typical',
            'mirrorable']
 
-# %% ../../nbs/modeling/22_novelty.ipynb #360a8d4a
+# %% ../../nbs/modeling/22_novelty.ipynb #9122f490
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from itertools import combinations
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -114,7 +115,7 @@ def align(a: Example, b: Example) -> Ints:
     mine, theirs = dtw_path(x, y, _BAND).T * (_MOST_SAMPLES - 1) // (len(x) - 1)
     return np.c_[_route(a).frames[mine], _route(b).frames[theirs]].round().astype(np.int64)
 
-# %% ../../nbs/modeling/22_novelty.ipynb #6f0953fc
+# %% ../../nbs/modeling/22_novelty.ipynb #468dba06
 THRESHOLD = 1.0  # the highest cost of a repeat
 _ORDERLY = 0.28  # the share of the disordered mismatch that a repeat may have, times the root of its length
 _CLOSE = 0.15  # a mismatch that is allowed in any order, as for the strokes of a wipe
@@ -124,6 +125,7 @@ _UNRELATED = 100.0  # the cost of two cycles that cannot be compared
 
 
 _POSTURE = 0.2  # the weight of a difference in mean pose, beside one in the route
+_STRAY_EVENTS = 0.35  # the share of its events in which a repeat may differ
 _JOB = 10.0  # seconds from which a cycle may be a task in another style
 # Any two short cycles go out and come back in the same order. The gain that is needed is 1 at these lengths.
 _ONE_OUTING, _BRIEF = 1.55, 2.4  # gestures; and seconds, where there is no route
@@ -147,8 +149,16 @@ def _route_cost(a: Example, b: Example, filing: Filing) -> float:
     return (route + _POSTURE * posture) / allowance * max(longer / (shorter + _HESITATION) / _SLOWER, 1) ** 2
 
 
+def _event_cost(a: Example, b: Example) -> float:
+    """For cycles that show nothing but events: the share of those that do not match in order."""
+    mine, theirs = ([name.casefold() for name, _ in example.events] for example in (a, b))
+    return (1 - SequenceMatcher(None, mine, theirs, autojunk=False).ratio()) / _STRAY_EVENTS
+
+
 def cost(a: Example, b: Example, filing: Filing = FILING) -> float:
     """How far `b` is from repeating `a`: 0 for the same route, and 1 for as far as repeats of such work go."""
+    if not any(each.moves or any(np.ptp(values, axis=0).any() for values in each.signals.values()) for each in (a, b)):
+        return _event_cost(a, b)
     routes = (a.seen & b.seen).sum() > 1 and a.moves and b.moves
     found, (shorter, longer) = _route_cost(a, b, filing) if routes else _UNRELATED, sorted((a.duration, b.duration))
     if found > THRESHOLD and (shorter > _JOB or not routes) and longer < 3 * shorter:

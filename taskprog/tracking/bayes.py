@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Filter', 'Bayes']
 
-# %% ../../nbs/tracking/17_bayes.ipynb #0d654720
+# %% ../../nbs/tracking/17_bayes.ipynb #b50cd696
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -16,6 +16,7 @@ from ..modeling.compiled import compiled
 from ..modeling.library.jobs import Job
 from ..modeling.steps.constants import Constants
 from ..modeling.steps.decoding import ticks_needed
+from ..modeling.steps.graph import START
 from ..modeling.steps.orders import stretch_of
 from ..modeling.steps.smoothing import Smoother
 from ..motion.arrays import Floats, Ints
@@ -37,7 +38,7 @@ from .hypotheses import Belief, Hypotheses, table_of
 from .odds import Odds
 from .transitions import Transitions, begin_cycles, end_cycles, going_on
 
-# %% ../../nbs/tracking/17_bayes.ipynb #19f86851
+# %% ../../nbs/tracking/17_bayes.ipynb #2bb2fe0c
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
 _COAST = 0.6  # seconds out of view for which the work is taken to go on
 _LOST = 1e-9  # the mass that goes anywhere in each tick, so that no state is ever ruled out
@@ -45,6 +46,7 @@ _FOREIGN = 0.2  # the likelihood of an event under a hypothesis that does not ha
 _CONTINUOUS = 0.3  # the power of the tempering where there is no known start to lean on
 _LAG, _SLACK = 1.0, 0.1  # the price of being a whole cycle behind the time worked, and the share that is free
 _UNENDED = 1e-3  # what is left of a history in which a counted cycle goes on
+_ELSEWHERE = 1e-3  # and of one that was joined in another step than the first to be announced
 _RESTLESS = 0.1  # the price of a tick of motion after the cycle has ended
 
 
@@ -81,7 +83,7 @@ class Filter:
             table_of(self.belief)[:] = (table_of(self.belief) + self._anywhere) / 2
         for part in (self._motion, self.events, self.odds):
             part.reset()
-        self.cycles, self._begun, self._absent = 0, False, 0.0
+        self.cycles, self._begun, self._absent, self._joining = 0, False, 0.0, joining
 
     @property
     def waiting(self) -> bool:
@@ -141,7 +143,13 @@ class Filter:
         if self.continuous and self._opens(name):
             self.belief = self.opening.copy()
             self._count()
-        for hypothesis, step in enumerate(self.events.announce(name).tolist()):
+        before, steps = self.events.announced.sum(), self.events.announce(name)
+        if 0 < before < self.events.announced.sum():  # one more step of the same cycle, which so has not ended
+            self.weigh(np.log((1 - self.belief["ended"] / (self.belief["mass"] + 1e-300)).clip(_UNENDED, 1)))
+        if self._joining and steps.max() >= 0:  # of all the places where the work might have been joined, few are left
+            own, self._joining = steps[self.space.owner], False
+            self.weigh(np.where((own < 0) | (own == self.space.step), 0.0, np.log(_ELSEWHERE)))
+        for hypothesis, step in enumerate(steps.tolist()):
             if step >= 0:
                 self._transitions.settle(self.belief, hypothesis, step)
 
@@ -150,11 +158,8 @@ class Filter:
         space, best = self.space, self.odds.weights[:-1].argmax()
         usual = space.total(self.belief["mass"] * space.states.usual * ~space.rest)[best]
         graph = space.models[best].graph
-        return (
-            (None, name) in graph.edges
-            and not graph.recurs[graph.steps.index(name)]
-            and usual > space.seconds[best] / 2
-        )
+        first = (None, name) in graph.edges or (START, name) in graph.edges
+        return first and not graph.recurs[graph.steps.index(name)] and usual > space.seconds[best] / 2
 
     def _advance(self, seen: Floats) -> None:
         space, belief = self.space, self.belief
@@ -192,7 +197,7 @@ class Filter:
         belief, weights = self.belief, self.odds.weights[:-1]
         kept = np.exp(self.weigh(np.log((belief["ended"] / (belief["mass"] + 1e-300)).clip(_UNENDED, 1))))
         self.odds.weigh(np.append(kept, weights @ kept / weights.sum()))
-        self.cycles, belief["ended"] = self.cycles + 1, 0
+        self.cycles, belief["ended"], self._joining = self.cycles + 1, 0, False
         self.events.reset()
 
 # %% ../../nbs/tracking/17_bayes.ipynb #74b3707b

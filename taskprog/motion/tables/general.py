@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['general_table', 'load_rows', 'read_table']
 
-# %% ../../../nbs/motion/tables/05_general.ipynb #4d54e37f
+# %% ../../../nbs/motion/tables/05_general.ipynb #d60391ab
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,7 @@ from taskprog.motion.tables.rows import (
     unrated,
     unseen,
 )
-from .signals import named_events, signals_and_events
+from .signals import listed_events, named_events, signals_and_events
 from .skeleton import joint_names, to_metres
 from ..timing import frame_times
 
@@ -150,7 +151,12 @@ def _positions(
             positions[np.flatnonzero(hidden), joint] = np.nan
     return positions
 
-# %% ../../../nbs/motion/tables/05_general.ipynb #db8b7b9a
+# %% ../../../nbs/motion/tables/05_general.ipynb #8e8ddc2d
+def _is_list(events: pd.Series | None) -> TypeGuard[pd.Series]:
+    """Whether each row is another event, and so no frame."""
+    return events is not None and len(events) > 1 and events.notna().all() and events.ne(events.shift()).mean() > 0.5
+
+
 def read_table(sheet: Sheet, layout: Layout, options: Options, notes: Notes) -> Recording:
     """The recording in a wide or long table."""
     _apply(options, sheet, layout)
@@ -164,6 +170,10 @@ def read_table(sheet: Sheet, layout: Layout, options: Options, notes: Notes) -> 
         at = next((layout.roles[role] for role in roles if role in layout.roles), None)
         return None if at is None else rows[at].rename(sheet.header[at])
 
+    if not points and (clock := column("time")) is not None and _is_list(listed := column("event")):
+        if ignored := [name for name in sheet.header if name and name not in (clock.name, listed.name)]:
+            notes["ignored"] = ", ".join(ignored)
+        return listed_events(clock, listed, options.time_unit or layout.time_unit, notes)
     if len(bodies := {point.body: [p for p in points if p.body == point.body] for point in points if point.body}) > 1:
         counts = {name: has_position(_positions(rows, sheet.header, own)).sum() for name, own in bodies.items()}
         chosen = choose_bodies({name: n for name, n in counts.items() if n} or counts, True, options, notes)

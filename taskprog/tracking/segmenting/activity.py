@@ -16,7 +16,7 @@ from ...modeling.example import MAX_RATE, MIN_FRAMES, mask_lost, resample
 from ...motion.arrays import Floats, Ints
 from ...motion.recording import Recording
 
-# %% ../../../nbs/tracking/segmenting/00_activity.ipynb #dba282f7
+# %% ../../../nbs/tracking/segmenting/00_activity.ipynb #524b54e9
 _COMPONENTS = 12  # kept of a pose
 _SMOOTHING = 0.1  # seconds
 _SWAY = 0.15  # the speed that counts as none, as a share of a brisk one
@@ -75,9 +75,11 @@ def _signal_components(recording: Recording) -> tuple[Ints, Floats]:
     for values in (column for signal in recording.signals.values() for column in signal.T):
         if (known := np.isfinite(values)).any():
             channels.append(values[known][np.maximum(known.cumsum() - 1, 0)])
+    gaps = np.diff([time for _, time in recording.events])
+    fading = _FADING if channels or not len(gaps) else max(_FADING, 2 * gaps.mean())
     for name in dict.fromkeys(name for name, _ in recording.events):
         moments = np.array([-np.inf, *(time for event, time in recording.events if event == name)])
-        channels.append(np.exp((moments[np.searchsorted(moments, times, "right") - 1] - times) / _FADING))
+        channels.append(np.exp((moments[np.searchsorted(moments, times, "right") - 1] - times) / fading))
     scaled = [(values - values.mean()) / values.std() for values in channels if values.std() > 1e-9 * abs(values[0])]
     if not scaled or len(times) < MIN_FRAMES:
         return np.zeros(0, dtype=np.int64), np.zeros((0, 0))
