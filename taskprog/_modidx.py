@@ -2003,6 +2003,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                'taskprog/modeling/library/contents.py'),
                                                     'taskprog.modeling.library.contents.Contents.signal': ( 'modeling/library/contents.html#contents.signal',
                                                                                                             'taskprog/modeling/library/contents.py'),
+                                                    'taskprog.modeling.library.contents.Contents.step': ( 'modeling/library/contents.html#contents.step',
+                                                                                                          'taskprog/modeling/library/contents.py'),
                                                     'taskprog.modeling.library.contents.Contents.task': ( 'modeling/library/contents.html#contents.task',
                                                                                                           'taskprog/modeling/library/contents.py'),
                                                     'taskprog.modeling.library.contents.Spelling': ( 'modeling/library/contents.html#spelling',

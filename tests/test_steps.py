@@ -252,3 +252,14 @@ def test_work_is_followed_by_a_list_of_events_alone(tmp_path):
     file.write_text("\n".join(["time,event", *rows[1:]]), encoding="utf-8")
     with pytest.raises(tp.TaskprogError, match=r"list of events.*time_unit"):
         tp.read_recording(file)
+
+
+def test_marks_in_another_letter_case_are_the_same_task_and_steps(command):
+    first, second = gearbox(0), gearbox(1)
+    first.replace(spans=[(0, len(first))], labels=["gearbox"]).save("monday.csv")
+    marks = [(name.title(), time) for name, time in second.milestones]
+    second.replace(spans=[(0, len(second))], labels=["Gearbox"], milestones=marks).save("tuesday.csv")
+    assert command("learn", "monday.csv", "tuesday.csv", "--labels", "-o", "cell.taskprog")[0] == 0
+    (task,) = (library := tp.TaskLibrary.load("cell.taskprog")).tasks.values()
+    assert (task.name, task.count, list(task.milestones)) == ("gearbox", 2, STEPS)
+    assert tp.segment(tp.read_recording("tuesday.csv"), library).labels == ("gearbox",)

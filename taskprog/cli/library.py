@@ -47,7 +47,7 @@ def numbers_in(text: str | None, count: int, path: Path, option: str = "--cycles
         chosen.update(range(int(ends[1]), int(ends[2] or ends[1]) + 1))
     return sorted(chosen)
 
-# %% ../../nbs/cli/02_library.ipynb #2034e803
+# %% ../../nbs/cli/02_library.ipynb #b84fd6f8
 def _opened(output: Path, update: bool, overwrite: bool, method: str | None, joints: str | None) -> "TaskLibrary":
     from taskprog.modeling.library.file import LibraryFile
     from taskprog.modeling.library.library import TaskLibrary
@@ -162,6 +162,8 @@ def learn(
     read: Reader,
 ) -> None:
     """Learn the tasks in recordings, with their milestones, and save them as a library."""
+    from taskprog.modeling.library.contents import Spelling
+
     recordings, moments = recordings or [], [_moment(text) for text in milestone or ()]
     if not recordings and not (output.exists() and (moments or remove_milestone) and not overwrite):
         raise TaskprogError("Give a recording to learn from, or an existing library and a milestone to change in it.")
@@ -180,7 +182,7 @@ def learn(
                 tell(f"{path}: cycle {number} is not learned. To learn it all the same, name it with --cycles.")
                 continue
             cycle = found[number - 1]
-            label = cycle.labels[0] if labels and cycle.labels else None
+            label = Spelling(library.tasks)(cycle.labels[0]) if labels and cycle.labels else None
             try:
                 lesson = library.learn(cycle, name or label or None, {} if no_milestones else None)
             except TaskprogError as error:

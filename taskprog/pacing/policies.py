@@ -80,7 +80,7 @@ class Linear(Policy):
         progress, remaining = situation.estimate.progress, situation.estimate.remaining
         return max(situation.to_go, remaining * (1 / self.gain - progress) / max(1 - progress, 1e-9))
 
-# %% ../../nbs/pacing/01_policies.ipynb #db20ff4e
+# %% ../../nbs/pacing/01_policies.ipynb #312ec35a
 _EARLY = 0.1  # the quantile of the remaining time that stands for an early finish
 _SPARE = 2.0  # seconds that a withdrawal must save
 _SURE = 0.3  # seconds for which the forecast must stay away
@@ -132,7 +132,7 @@ class JustInTime(Policy):
     def _time_to_go(self, situation: Situation, choice: int) -> float:
         estimate = situation.estimate
         (soon, late), median = estimate.remaining_interval, estimate.remaining
-        odds = _ODDS[choice] * min(max((late - median) / (median - soon + 1e-9), 1.0), _SKEW)
+        odds = _ODDS[choice] * min(max((late - median) / (median - soon + 1e-9), 1.0), _SKEW if self.adapt else 1.0)
         return estimate.remaining_quantile(odds / (odds + self.impatience)) + max(self._leap - _LEAP, 0.0)
 
     def _needed_in(self, situation: Situation) -> float:

@@ -24,7 +24,7 @@ from ..task import Settings, Task
 from ...motion.recording import Recording
 from ...motion.schema import MAX_NAME, Name
 
-# %% ../../../nbs/modeling/library/00_contents.ipynb #9b69121e
+# %% ../../../nbs/modeling/library/00_contents.ipynb #7b58d004
 METHODS = ("bayes", "rpknn")
 MAX_LESSONS = 500  # the latest cycles that can be forgotten even when they are no longer among the examples
 _RECENT = 50  # lessons from which the tracker guesses the next task
@@ -83,11 +83,16 @@ class Contents:
         return Spelling(name for task in self.tasks for example in task.examples for name in example.signals)
 
     @cached_property
+    def step(self) -> Spelling:
+        """The spelling of their milestones."""
+        steps = [step for task in self.tasks for example in task.examples for step in example.milestones]
+        return Spelling([*steps, *map(kind_of, steps)])
+
+    @cached_property
     def event(self) -> Spelling:
-        """The spelling of their milestones and events."""
-        examples = [example for task in self.tasks for example in task.examples]
-        steps = Spelling(name for example in examples for step in example.milestones for name in (step, kind_of(step)))
-        return Spelling([*steps.known, *(steps(name) for example in examples for name, _ in example.events)])
+        """The spelling of their events, which is a milestone's where there is one."""
+        events = (name for task in self.tasks for example in task.examples for name, _ in example.events)
+        return Spelling([*self.step.known, *map(self.step, events)])
 
     def check_signals(self, signals: Collection[str], events: Iterable[str] = ()) -> None:
         """Refuse these signals and events, if the library has no joints and knows none of them."""
@@ -103,12 +108,17 @@ class Contents:
             )
 
     def respelled(self, recording: Recording) -> Recording:
-        """The recording with its signals and events spelled as the library's, or the error of `check_signals`."""
-        signals = {self.signal(name): values for name, values in recording.signals.items()}
-        events = tuple((self.event(name), time) for name, time in recording.events)
-        self.check_signals(signals, (name for name, _ in events))
-        same = [*signals] == [*recording.signals] and events == tuple(recording.events)
-        return recording if same else recording.replace(signals=signals, events=events)
+        """The recording with its names spelled as the library's, or the error of `check_signals`."""
+        self.check_signals(recording.signals, (name for name, _ in recording.events))
+        spelled = {
+            "events": tuple((self.event(name), time) for name, time in recording.events),
+            "milestones": tuple((self.step(name), time) for name, time in recording.milestones),
+            "labels": recording.labels and tuple(map(Spelling(self.by_name), recording.labels)),
+        }
+        changes: dict[str, object] = {field: new for field, new in spelled.items() if new != getattr(recording, field)}
+        if any(self.signal(name) != name for name in recording.signals):
+            changes["signals"] = {self.signal(name): values for name, values in recording.signals.items()}
+        return recording.replace(**changes) if changes else recording
 
     def example(self, cycle: Recording) -> Example:
         """A cycle on the library's joints, or an error that says why the library cannot take it."""

@@ -55,7 +55,7 @@ def _saving(file: Path) -> Iterator[None]:
             raise TaskprogError(f"Cannot write {file}: {error.strerror}. Choose another name or folder.") from error
         yield
 
-# %% ../../../nbs/modeling/library/06_library.ipynb #b77cf054
+# %% ../../../nbs/modeling/library/06_library.ipynb #f033fb80
 class TaskLibrary:
     """The tasks of one work cell, learned one cycle at a time.
 
@@ -155,7 +155,8 @@ class TaskLibrary:
         name = None if name is None else checked_name(name, "task")
         with self._lock:
             contents = self._contents
-            example = replace(contents.example(cycle), milestones=cycle_marks(cycle, milestones), origin=origin)
+            example = contents.example(cycle)
+            example = replace(example, milestones=cycle_marks(contents.respelled(cycle), milestones), origin=origin)
             if not (self.joints or contents.tasks):
                 contents = replace(contents, settings=replace(contents.settings, joints=cycle.joints))
             contents, lesson = edits.filed(contents, example, name)

@@ -78,7 +78,7 @@ def _cost(cycle: Example, contents: Contents, name: str) -> float:
 def _threshold(contents: Contents) -> float:
     return (contents.method == "bayes" and contents.threshold) or novelty.THRESHOLD
 
-# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #2fc06963
+# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #2821d6d3
 _LEFT_OVER = 2.0  # times the shortest task that the rest of the work must last, to be searched
 _BATCH = 3000  # frames that are checked for a change of body at once
 
@@ -158,12 +158,12 @@ def segment(recording: Recording, library: TaskLibrary | None = None, *, ongoing
     if not isinstance(library, TaskLibrary | None):
         raise TaskprogError(f"{library!r:.60} is no TaskLibrary. Use TaskLibrary.load on a file.")
     contents, marked, doubts = contents_of(library) if library else None, bool(len(recording.spans)), tuple[str, ...]()
-    respelled = contents.respelled(recording) if contents else recording
+    recording = contents.respelled(recording) if contents else recording
     if marked:
         names, every = recording.labels or [""] * len(recording.spans), tuple(contents.by_name if contents else ())
         cycles = [_Cycle(a, b, (n,) if n else every, n) for (a, b), n in zip(recording.spans.tolist(), names)]
     elif contents:
-        cycles = [_Cycle(*found) for found in find_known(respelled, contents)]
+        cycles = [_Cycle(*found) for found in find_known(recording, contents)]
     else:
         cycles, doubts = _discovered(recording, ongoing)
     steps: dict[int, Steps] = {}
