@@ -14,7 +14,7 @@ from ..motion.milestones import moments_within
 from ..tracking.estimate import Estimate
 from ..tracking.segmenting.segment import Segmented
 
-# %% ../../nbs/live/13_counter.ipynb #59fc4b1a
+# %% ../../nbs/live/13_counter.ipynb #3f726534
 @dataclass(frozen=True)
 class CountedCycle:
     """Cycle `number`, counted from 1. `task` is None for untaught work, and `start` if it was joined in the middle.
@@ -65,7 +65,7 @@ class CycleCounter:
         self._ahead.update(n for n in estimate.milestones if n not in self._ahead and estimate.chance(n) > 0.5)
         self._ahead.update(estimate.milestones if estimate.progress < _OPENING else ())
         done = {name: self._began.get(name, time) for name in estimate.done if name in self._ahead}
-        return self._untold(done, [name for name in estimate.skipped if name in self._ahead], time)
+        return self._untold(done, [name for name in estimate._unannounced if name in self._ahead], time)
 
     def close(self, cycle: CountedCycle, time: float) -> list[tuple[str, str, float]]:
         """End the cycle under way, and give the news of it that has not been told."""

@@ -75,7 +75,7 @@ def usual_times(library: TaskLibrary) -> dict[str, float]:
     marks = [mark for task in library.tasks.values() for mark in task.milestones.items()]
     return dict(sorted(marks, key=lambda mark: mark[1]))
 
-# %% ../../nbs/live/22_deliveries.ipynb #477372bd
+# %% ../../nbs/live/22_deliveries.ipynb #af322eae
 def network_of(path: Path, deliveries: Sequence[Delivery]) -> Network:
     """The paths of the `deliveries`, where `path` serves those that have none; or an error if they do not connect."""
     return Network({each.name: each.path or path for each in deliveries} or {"": path})
@@ -188,7 +188,8 @@ class Schedule:
         for part in self._pending:
             if part.optional and (name := part.milestone or "") in estimate.milestones:
                 passed = estimate.until(name) == 0 and estimate.step not in (name, None)
-                if self._steadily(f"without {name}", estimate.seen and (passed or name in estimate.skipped), now):
+                gone, sure = estimate.seen and (passed or name in estimate.skipped), name in estimate._unannounced
+                if self._steadily(f"without {name}", gone, now, _STEADY if sure else _WAVERING):
                     return part
         return None
 

@@ -38,7 +38,7 @@ from .hypotheses import Belief, Hypotheses, table_of
 from .odds import Odds
 from .transitions import Transitions, begin_cycles, end_cycles, going_on
 
-# %% ../../nbs/tracking/17_bayes.ipynb #2bb2fe0c
+# %% ../../nbs/tracking/17_bayes.ipynb #ad262c90
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
 _COAST = 0.6  # seconds out of view for which the work is taken to go on
 _LOST = 1e-9  # the mass that goes anywhere in each tick, so that no state is ever ruled out
@@ -84,6 +84,7 @@ class Filter:
         for part in (self._motion, self.events, self.odds):
             part.reset()
         self.cycles, self._begun, self._absent, self._joining = 0, False, 0.0, joining
+        self.unseen = 0.0  # seconds of this cycle in which nobody was in view
 
     @property
     def waiting(self) -> bool:
@@ -108,6 +109,7 @@ class Filter:
         seen = self._motion.observe(tick, likeliest[likeliest.searchsorted(space.starts)])
         self._absent = 0.0 if seen.visible.max() > 1e-6 else self._absent + space.scale.tick
         if self.waiting:
+            self.unseen += space.scale.tick * self._begun
             return
         self.moving = seen.moving
         before, stirring = self.belief, (seen.moving + seen.visible - 1) * self._begun
@@ -197,10 +199,10 @@ class Filter:
         belief, weights = self.belief, self.odds.weights[:-1]
         kept = np.exp(self.weigh(np.log((belief["ended"] / (belief["mass"] + 1e-300)).clip(_UNENDED, 1))))
         self.odds.weigh(np.append(kept, weights @ kept / weights.sum()))
-        self.cycles, belief["ended"], self._joining = self.cycles + 1, 0, False
+        self.cycles, belief["ended"], self._joining, self.unseen = self.cycles + 1, 0, False, 0.0
         self.events.reset()
 
-# %% ../../nbs/tracking/17_bayes.ipynb #74b3707b
+# %% ../../nbs/tracking/17_bayes.ipynb #b9825aa1
 _CONFIRMING = 6.0  # seconds for which a step that is still under way must have been seen, to be done
 
 
@@ -310,9 +312,9 @@ class Bayes:
         chances = {task: (1 - unlike) * chance for task, chance in forecast.probabilities().items()}
         unknown, best = float(unlike + (1 - unlike) * weights[-1]), max(chances, key=chances.__getitem__)
         between = state.continuous and weights[:-1] @ (resting | (worked < 0.2)).mean(axis=1) + weights[-1] > 0.5
-        steps = StepStates()
+        steps, state.unseen = StepStates(), 0.0 if between else state.unseen
         if self._space.milestones and weights[-1] < 0.5 and not between:
-            steps = forecast.steps(state.events.announced, state.events.gated(passed.mean(axis=1)))
+            steps = forecast.steps(state.events.announced, state.events.gated(passed.mean(axis=1)), state.unseen)
         self._seen_since = {
             name: self._seen_since.get(name, self._time) if name in steps.unfinished else -np.inf for name in steps.seen
         }
@@ -325,4 +327,5 @@ class Bayes:
             "step": steps.step,
             "done": tuple(name for name, since in self._seen_since.items() if self._time - since >= _CONFIRMING),
             "skipped": steps.skipped,
+            "_unannounced": steps.unannounced,
         }

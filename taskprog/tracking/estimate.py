@@ -13,7 +13,7 @@ from typing import Any
 
 from ..errors import TaskprogError
 
-# %% ../../nbs/tracking/00_estimate.ipynb #49ae920a
+# %% ../../nbs/tracking/00_estimate.ipynb #6a83810c
 class _Probabilities(Mapping[str, float]):
     """A read-only dict that, unlike a `MappingProxyType`, can be copied and pickled."""
 
@@ -68,6 +68,7 @@ class Estimate:
     done: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()
     _chance: Callable[[str], float] | None = field(default=None, repr=False, compare=False)
+    _unannounced: tuple[str, ...] = field(default=(), repr=False)  # the skipped steps whose event has not come
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "probabilities", _Probabilities(self.probabilities))

@@ -56,7 +56,7 @@ class Times(NamedTuple):
         variance = (self.spread * median) ** 2 + self.least**2 + (z > 0) * self.delay**2 * median
         return max(median + self.lag + math.copysign(math.sqrt(place**2 + z**2 * variance), z), 0.0)
 
-# %% ../../nbs/tracking/15_forecast.ipynb #56a1a3cb
+# %% ../../nbs/tracking/15_forecast.ipynb #844d39d0
 SAMPLES = 11  # of each hypothesis
 _BEGUN = 0.95  # the probability from which a step has begun
 _DONE, _ABSENT = 0.75, 0.3  # how surely a step must be seen to be done, and how little passed to be skipped
@@ -89,12 +89,16 @@ class Outline(NamedTuple):
 
 
 class StepStates(NamedTuple):
-    """The step under way, and those that were `seen` and `skipped`. Only motion vouches for the `unfinished`."""
+    """The step under way, and those that were `seen` and `skipped`. Only motion vouches for the `unfinished`.
+
+    The `unannounced` are those of the skipped whose event has not come.
+    """
 
     step: str | None = None
     seen: tuple[str, ...] = ()
     unfinished: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()
+    unannounced: tuple[str, ...] = ()
 
 
 def pace_of(worked: Floats, usual: Floats, seconds: Floats) -> Floats:
@@ -183,8 +187,8 @@ class Forecast:
         total = sum(self._chances[number] * self._plan(number).chances[:, step].mean() for number, step in holders)
         return min(float(total / self._chances.sum()), 1.0)
 
-    def steps(self, announced: Bools, gated: Bools) -> StepStates:
-        """What has become of the likeliest job's steps."""
+    def steps(self, announced: Bools, gated: Bools, unseen: float = 0.0) -> StepStates:
+        """What has become of the likeliest job's steps, in a cycle of which `unseen` seconds were out of view."""
         graph, tasks, _, _ = self._jobs[number := int(self._chances.argmax())]
         plan, count = self._plan(number), len(graph.steps)
         announced, gated = announced[number, :count], gated[number, :count]
@@ -192,10 +196,13 @@ class Forecast:
         step = (np.bincount(graph.kinds, here)[graph.kinds] + here).argmax()
         done = announced | (~gated & (self._samples.seen[number, :, :count].mean(axis=0) > _DONE))
         routine = graph.has[np.array(tasks) == tasks[plan.orders.sum(axis=0).argmax()]].mean(axis=0) > ROUTINE
-        absent = np.where(gated, here < _UNLIKELY, (plan.begun.mean(axis=0) < _ABSENT) & ~graph.recurs)
+        missed = (plan.begun.mean(axis=0) < _ABSENT) & ~graph.recurs & (graph.seconds > 2 * unseen)
+        absent = np.where(gated, here < _UNLIKELY, missed)
         skipped = routine & absent & ~done & (plan.chances.mean(axis=0) < _UNLIKELY)
         unfinished = done & ~announced & (here > _UNLIKELY) & (plan.chances.mean(axis=0).sum() > 0.5)
-        names = (tuple(filter(None, compress(graph.steps, each))) for each in (done, unfinished, skipped))
+        names = (
+            tuple(filter(None, compress(graph.steps, each))) for each in (done, unfinished, skipped, skipped & gated)
+        )
         return StepStates(graph.steps[step] or None, *names)
 
 

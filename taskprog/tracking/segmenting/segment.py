@@ -30,8 +30,9 @@ from .discovery import discover
 from .kinds import kinds_of
 from .known import find_known
 
-# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #a235a842
+# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #594c7b12
 _COMPARED = 3  # examples of a task
+_GLIMPSE = 2.0  # seconds out of view within which a step's start can still be placed
 
 
 class Steps(NamedTuple):
@@ -43,8 +44,16 @@ class Steps(NamedTuple):
     task: str
 
 
-def steps_of(cycle: Example, model: StepModel, tasks: Sequence[str]) -> Steps:
-    """The steps of a cycle of a job, whose examples belong to these `tasks`."""
+def _unseen(cycle: Recording) -> Floats:
+    """The stretches (count, 2) that show nothing, in seconds from the first frame. An example has them filled in."""
+    parts = (cycle.positions[..., 0], *cycle.signals.values())
+    shown = cycle.times[np.any([np.isfinite(part).any(axis=1) for part in parts], axis=0)]
+    edges = np.r_[cycle.times[0], shown, cycle.times[-1]] - cycle.times[0]
+    return np.c_[edges[:-1], edges[1:]][np.diff(edges) > _GLIMPSE]
+
+
+def steps_of(cycle: Example, model: StepModel, tasks: Sequence[str], unseen: Floats) -> Steps:
+    """The steps of a cycle of a job, whose examples belong to these `tasks`. It has `unseen` stretches (count, 2)."""
     graph, events = model.graph, {name for name, _ in cycle.events}
     if graph.steps == ("",):
         return Steps([], [], [], tasks[0])
@@ -53,13 +62,17 @@ def steps_of(cycle: Example, model: StepModel, tasks: Sequence[str]) -> Steps:
     gated = np.array([step in wired or kind_of(step) in wired for step in graph.steps]) | (announced.mean() > ROUTINE)
     visits = [visit for visit in decode(model, cycle).visits if visit.step]
     longest = {visit.step: visit for visit in sorted(visits, key=lambda visit: visit.stop - visit.start)}
-    sure = [
-        announced[n] or (not gated[n] and step in longest and longest[step].seen) for n, step in enumerate(graph.steps)
-    ]
+    shown = {
+        visit.step
+        for visit in longest.values()
+        if visit.seen and not ((unseen[:, 0] <= visit.start) & (visit.start <= unseen[:, 1])).any()
+    }
+    sure = [announced[n] or (not gated[n] and step in shown) for n, step in enumerate(graph.steps)]
     seen = [visit for visit in longest.values() if sure[graph.steps.index(visit.step)]]
     task = tasks[int(np.abs(graph.has - np.array(sure, dtype=float)).sum(axis=1).argmin())]
     routine = graph.has[np.array(tasks) == task].mean(axis=0) > ROUTINE
-    absent = routine & ~announced & (gated | (~np.isin(graph.steps, [*longest]) & ~graph.recurs))
+    missed = ~np.isin(graph.steps, [*longest]) & ~graph.recurs & (graph.seconds > 2 * np.diff(unseen).sum())
+    absent = routine & ~announced & (gated | missed)
     skipped = [step for step, gone in zip(graph.steps, absent) if gone and step]
     unsure = [(visit.step, visit.start) for visit in visits if visit not in seen and visit.step not in skipped]
     return Steps([(visit.step, visit.start) for visit in seen], unsure, skipped, task)
@@ -78,7 +91,7 @@ def _cost(cycle: Example, contents: Contents, name: str) -> float:
 def _threshold(contents: Contents) -> float:
     return (contents.method == "bayes" and contents.threshold) or novelty.THRESHOLD
 
-# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #2821d6d3
+# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #e1d200d7
 _LEFT_OVER = 2.0  # times the shortest task that the rest of the work must last, to be searched
 _BATCH = 3000  # frames that are checked for a change of body at once
 
@@ -205,7 +218,8 @@ def _identified(
             kept.append(cycle)
             continue
         unlike |= {cycle.start} if cost > _threshold(contents) else set()
-        steps[cycle.start] = found = steps_of(example, jobs[name].model, jobs[name].tasks)
+        unseen = _unseen(recording.cut(cycle.start, cycle.stop))
+        steps[cycle.start] = found = steps_of(example, jobs[name].model, jobs[name].tasks, unseen)
         kept.append(cycle._replace(label=cycle.label or found.task))
     return kept, steps, unlike
 
