@@ -12,8 +12,8 @@ from screen import Screen
 import taskprog as tp
 from taskprog.evaluation import evaluate, report_shift
 from taskprog.evaluation.conditions import rearranged
-from taskprog.live import Delivery
-from taskprog.sensors import Replay
+from taskprog.live import Delivery, Watch
+from taskprog.sensors import Replay, SimulatedClock
 from taskprog.views import Player
 
 PARTS = ("sun_gear", "cover", "allen_key")
@@ -109,3 +109,26 @@ def waits_in_two_orders(real, events):
 def test_with_events_a_second_order_costs_no_part_more_than_a_second(real):
     one, two = waits_in_two_orders(real, events=True)
     assert (two - one).max() <= 1, (one, two)
+
+
+def test_a_watch_raises_no_alarm_for_complete_cycles_with_one_arm_out_of_view(real):
+    library, alarms, positions = tp.TaskLibrary(), [], real.positions.copy()
+    library.learn(real.cycles()[0], "gears")
+    positions[:, ["Left" in joint for joint in real.joints]] = np.nan
+    source = Replay(tp.Recording(positions, real.times, real.joints))
+    Watch(source, library, clock=SimulatedClock(), on_skipped=lambda _, name: alarms.append(name)).run()
+    assert alarms == []
+
+
+def test_a_cycle_that_is_broken_by_an_absence_does_not_hide_the_others(real):
+    positions = real.positions.copy()
+    positions[3500:3800] = np.nan
+    spans = tp.segment(tp.Recording(positions, real.times, real.joints)).spans
+    assert spans == pytest.approx(real.spans[[0, 2]], abs=150)
+
+
+@pytest.mark.parametrize("seconds", [226, 240])
+def test_a_cycle_that_is_still_under_way_is_not_found(real, seconds):
+    so_far = real.times < seconds
+    found = tp.segment(tp.Recording(real.positions[so_far], real.times[so_far], real.joints), ongoing=True)
+    assert len(found.spans) == 2

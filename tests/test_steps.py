@@ -11,6 +11,7 @@ import taskprog as tp
 from taskprog.datasets import SyntheticPerson, assembly
 from taskprog.evaluation import report_shift
 from taskprog.live import Watch
+from taskprog.live.counter import CycleCounter
 from taskprog.modeling.library.jobs import jobs_of
 from taskprog.sensors import Replay, SimulatedClock
 
@@ -263,3 +264,22 @@ def test_marks_in_another_letter_case_are_the_same_task_and_steps(command):
     (task,) = (library := tp.TaskLibrary.load("cell.taskprog")).tasks.values()
     assert (task.name, task.count, list(task.milestones)) == ("gearbox", 2, STEPS)
     assert tp.segment(tp.read_recording("tuesday.csv"), library).labels == ("gearbox",)
+
+
+def test_steps_that_were_out_of_view_are_neither_seen_nor_skipped():
+    library, cycle = taught(gearbox(0)), gearbox(1)
+    positions, hidden = cycle.positions.copy(), STEPS[2:4]
+    positions[frame_of(cycle, STEPS[2], -0.5) : frame_of(cycle, STEPS[4], -1)] = np.nan
+    cycle = cycle.replace(positions=positions, spans=[(0, len(cycle))], milestones=())
+    marked = tp.segment(cycle, library)
+    assert not marked.skipped and [name for name, _ in marked.milestones] == [n for n in STEPS if n not in hidden]
+    assert not any(e.skipped or {*hidden} & {*e.done} for e in follow(library, cycle))
+
+
+def test_a_watch_tells_the_cycles_that_there_were_wherever_the_tracker_counts(monkeypatch):
+    ends, cycles = np.cumsum([gearbox(1).duration, gearbox(2, WITHOUT_COVER).duration]), []
+    counts, frames = {round(10 * ends[0]) + 5, round(10 * ends[0]) + 200}, iter(range(len(shift()) + 1000))
+    monkeypatch.setattr(CycleCounter, "ended", lambda *_: next(frames) in counts)  # one true, one false, two missed
+    Watch(Replay(shift()), taught(gearbox(0)), clock=SimulatedClock(), on_cycle=cycles.append).run()
+    assert [(each.number, each.task) for each in cycles] == [(1, "gearbox"), (2, "gearbox"), (3, "gearbox")]
+    assert [each.end for each in cycles[:2]] == pytest.approx(ends, abs=1.5)

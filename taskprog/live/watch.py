@@ -26,7 +26,7 @@ from ..sensors.source import to_recording
 from ..tracking.estimate import Estimate
 from ..tracking.segmenting.segment import segment
 
-# %% ../../nbs/live/14_watch.ipynb #9c0301f1
+# %% ../../nbs/live/14_watch.ipynb #6d4bbea0
 _POLL = 0.01  # seconds between looks at the source
 _QUIET = 0.25  # seconds without a frame after which an estimate is sent anyway
 _MARGIN = 1.0  # seconds on either side of a counted end within which the true end lies
@@ -78,7 +78,7 @@ class Watch:
         self._frames: deque[Frame] = deque()
         self._ended = self._before = self._learned_until = -math.inf  # the last two ends, and that of the last lesson
         self._teach_at, self._finished, self._tasks = math.inf, -math.inf, len(self.library)
-        self._on_record, self._open = on_record, False
+        self._on_record, self._open, self._cut = on_record, False, -math.inf
         self.estimate: Estimate | None = None
 
     def poll(self) -> None:
@@ -89,7 +89,7 @@ class Watch:
             self._open, self._told, self._untaught, self._search_at = True, self._clock(), 0.0, _FIRST_SEARCH
         for task in self._core.announcements():
             if self.estimate and not self.estimate.between and self.estimate.progress > 0.5:
-                self._end(self._told)
+                self._end(self._told, self._found(ongoing=True), sure=True)
             self._core.begin_cycle(task, at_start=True)
         now = self._core.poll()
         if now - self._told > _QUIET and self._core.estimate and self._core.presence.lack(now):
@@ -106,8 +106,8 @@ class Watch:
                 self.poll()
                 self._clock.sleep(_POLL)
             ended = self._open and self._core.source.finished and len(self.library)
-            if ended and self._last_cycle(self._told, ongoing=False):
-                self._end(self._told, ongoing=False)  # the recording ends before the tracker is sure that the cycle has
+            if ended and (cycles := self._found(ongoing=False)):
+                self._end(self._told, cycles)  # the recording ends before the tracker is sure that the cycle has
 
     def send_event(self, name: str) -> None:
         """Say, from any thread, that this has just happened."""
@@ -147,7 +147,7 @@ class Watch:
             return
         time, step, self._told = frame.time, frame.time - self._told, frame.time
         if self._counter.ended(estimate):
-            self._end(time)
+            self._end(time, self._found(ongoing=True))
         now = self.estimate = replace(estimate, cycle=self._counter.count)
         self._tell("estimate", (time, now), lambda: {"time": time, **now.to_dict(), "source": str(self._core.state)})
         self._tell_steps(self._counter.news(estimate, time), now.task, now.cycle)
@@ -161,32 +161,32 @@ class Watch:
     def _since(self, time: float) -> list[Frame]:
         return [frame for frame in self._frames if frame.time >= time]
 
-    def _last_cycle(self, time: float, *, ongoing: bool) -> CountedCycle | None:
-        """The cycle that the segmenter finds to have ended since the last, if it finds one."""
+    def _found(self, *, ongoing: bool) -> list[CountedCycle]:
+        """The cycles that the segmenter finds to have ended since the last."""
         if len(frames := self._since(self._ended - _MARGIN)) < 2:
-            return None
+            return []
         found = segment(to_recording(frames, self._core.source.joints), self.library, ongoing=ongoing)
-        cycles = [each for each in counted_cycles(found) if each.end > max(self._ended, (frames[0].time + time) / 2)]
-        return cycles[-1] if cycles and (ongoing or cycles[-1].task) else None
+        new = (each for each in counted_cycles(found) if (each.start or 0.0) + each.end > 2 * self._ended)
+        return [each for each in new if ongoing or each.task]
 
-    def _end(self, time: float, *, ongoing: bool = True) -> None:
-        """Look the cycle over that has just ended, and tell of it."""
-        number, frames = self._counter.count + 1, self._since(self._ended - _MARGIN)
-        if last := self._last_cycle(time, ongoing=ongoing):
-            cycle = replace(last, number=number, start=max(last.start or 0.0, self._finished))
-            self._finished = last.end
-        else:
-            task = self.estimate.task if self.estimate and number == 1 else None
-            cycle = CountedCycle(number, task, None if number == 1 else max(self._ended, frames[0].time), time, {})
-        self._tell_steps(self._counter.close(cycle, time), cycle.task, number - 1)
-        self._tell(
-            "cycle",
-            (cycle,),
-            lambda: {"time": time, **asdict(cycle), "unsure": [*map(list, cycle.unsure)], "skipped": [*cycle.skipped]},
-        )
-        self._untaught += 0.0 if cycle.task else time - frames[0].time
-        self._before, self._ended, self._teach_at = self._ended, time, time + _MARGIN
+    def _end(self, time: float, cycles: list[CountedCycle], *, sure: bool = False) -> None:
+        """A cycle seems to have ended, or is `sure` to have. Tell of those that were found."""
+        start = self._since(self._ended - _MARGIN)[0].time
+        if not cycles and not self._counter.count:
+            cycles = [CountedCycle(1, self.estimate.task if self.estimate else None, None, time, {})]
+        elif not cycles and sure:
+            cycles = [CountedCycle(0, None, max(self._ended, start), time, {})]
+        self._untaught += 0.0 if cycles and cycles[-1].task else time - max(start, self._cut)
+        for found in cycles:
+            begun = None if found.start is None else max(found.start, self._finished)
+            cycle, self._finished = replace(found, number=self._counter.count + 1, start=begun), found.end
+            self._tell_steps(self._counter.close(cycle, time), cycle.task, cycle.number - 1)
+            facts = {"time": time, **asdict(cycle), "unsure": [*map(list, cycle.unsure)], "skipped": [*cycle.skipped]}
+            self._tell("cycle", (cycle,), facts.copy)
+        if cycles:
+            self._before, self._ended, self._teach_at = self._ended, cycles[-1].end, time + _MARGIN
         self._core.cut(time)
+        self._cut = time
 
     def _teach(self, since: float, *, ongoing: bool = True) -> None:
         self._teach_at = math.inf

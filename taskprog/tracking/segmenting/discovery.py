@@ -22,7 +22,7 @@ from .activity import Activity, activity_of
 from .kinds import kinds_of
 from .loops import LOOSE, WHOLE, Loop, best_loop
 
-# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #1c39d1ca
+# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #780a937b
 _PLACES = 100  # on the loop at which a cycle may begin
 _NEAR = 0.05  # laps within which two places count as one
 _EDGE = 0.5  # the vote of the work's beginning, and of its end; the best place to rest has 1
@@ -118,7 +118,7 @@ def _cycles(activity: Activity, laps: Floats) -> tuple[Ints, Ints]:
         return none, outings
     return spans, outings
 
-# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #d3776d19
+# %% ../../../nbs/tracking/segmenting/03_discovery.ipynb #29ab85dc
 _SEARCHES = 12  # for further tasks
 _LEFT_OVER = 0.05  # the share of the busy time that is not worth another search
 _STROKE = 1.5  # seconds under which a repeat may be just a stroke
@@ -131,6 +131,7 @@ _OFTEN = 5  # tight repeats that count if they are half of the work; three times
 _UNLIKE = 1.5  # thresholds of filing, from which outings are no repeats of one another
 _UNEVEN = 3.0  # times the shortest cycle of a task, from which the longest casts doubt on the cuts
 _WAIT = 0.8  # seconds from which a rest may be a wait between two cycles
+_ENDED = 0.1  # the share of its length that must follow a cycle in ongoing work, to show that it has ended
 _BREAK = 5.0  # seconds without frames, or without a person, that no cycle spans
 
 
@@ -203,7 +204,8 @@ def discover(recording: Recording, *, ongoing: bool = False) -> Discovery:
     if (activity := activity_of(recording)) is None:
         return Discovery([])
     found, doubts, tight = _search(activity, ongoing)
-    found = found[np.array([_is_cycle(recording, *span) for span in activity.frames[found[:, :2]]], dtype=bool)]
+    whole = np.array([_is_cycle(recording, *span) for span in activity.frames[found[:, :2]]], dtype=bool)
+    found, broken = found[whole], _share(activity, found[~whole & (found[:, 2] > 0)])
     spans, loops = found[:, :2], found[:, 2]
     kinds, tasks = kinds_of(activity, spans), []
     alone = np.bincount(kinds)[kinds] == 1
@@ -222,12 +224,14 @@ def discover(recording: Recording, *, ongoing: bool = False) -> Discovery:
         main = np.median(np.diff(tasks[int(np.argmax(work))]))
         major = [np.median(np.diff(task)) > _MINOR * main or w > max(work) / 2 for task, w in zip(tasks, work)]
         tasks, work = [*compress(tasks, major)], [*compress(work, major)]
-    if tasks and (share := sum(work) / clock[-1]) < _MOST:
+    if tasks and (share := sum(work) / clock[-1] + broken) < _MOST:
         repeats = max(*map(len, tasks), sum(map(len, tasks)) / 2)
         if repeats < _OFTEN * (1 if tight and max(work) > clock[-1] / 2 else 3):
             return Discovery([], (f"Only {share:.0%} of the work repeats, which is taken for strokes within a cycle.",))
         doubts.append(f"The cycles hold only {share:.0%} of the work, and may be strokes within a longer one.")
     if any(np.diff(clock[task]).max() > _UNEVEN * np.diff(clock[task]).min() for task in tasks):
         doubts.append("The cycles differ so much in length that some may be pieces, or several in one.")
+    if ongoing:
+        tasks = [task[task[:, 1] + _ENDED * np.diff(task).ravel() < len(activity.busy)] for task in tasks]
     ordered = [activity.frames[tasks[i]] for i in np.argsort(work)[::-1]]
     return Discovery(ordered, tuple(dict.fromkeys(doubts if tasks else ())))
