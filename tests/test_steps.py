@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -192,6 +193,16 @@ def test_cycles_are_found_in_signals_beside_those_that_say_nothing(junk):
     other = rng.normal(size=wrists.shape) if junk == "noise" else times[:, None] * rng.normal(size=6)
     clean, mixed = (tp.Recording(None, times, signals={"wrists": wrists, **more}) for more in ({}, {"other": other}))
     assert len(spans := tp.segment(clean).spans) == 4 and tp.segment(mixed).spans == pytest.approx(spans, abs=10)
+
+
+def test_a_watch_outlasts_a_sensor_that_sends_none_of_its_signals(command, monkeypatch):
+    taught(worn(0)).save("worn.taskprog")
+    lines = "".join(f'{{"time": {n / 10}, "signals": {{"door": {n}}}}}\n' for n in range(30))
+    Path("lines.jsonl").write_text(lines, encoding="utf-8")
+    with open("lines.jsonl", encoding="utf-8") as file:
+        monkeypatch.setattr("sys.stdin", file)
+        code, printed, _ = command("watch", "worn.taskprog")
+    assert code == 0 and printed.count('"seen": false') >= 30
 
 
 def test_work_is_followed_by_signals_alone_and_they_are_saved(tmp_path):

@@ -26,7 +26,7 @@ from ..sensors.source import to_recording
 from ..tracking.estimate import Estimate
 from ..tracking.segmenting.segment import segment
 
-# %% ../../nbs/live/14_watch.ipynb #6d4bbea0
+# %% ../../nbs/live/14_watch.ipynb #08b15bf6
 _POLL = 0.01  # seconds between looks at the source
 _QUIET = 0.25  # seconds without a frame after which an estimate is sent anyway
 _MARGIN = 1.0  # seconds on either side of a counted end within which the true end lies
@@ -165,7 +165,10 @@ class Watch:
         """The cycles that the segmenter finds to have ended since the last."""
         if len(frames := self._since(self._ended - _MARGIN)) < 2:
             return []
-        found = segment(to_recording(frames, self._core.source.joints), self.library, ongoing=ongoing)
+        try:
+            found = segment(to_recording(frames, self._core.source.joints), self.library, ongoing=ongoing)
+        except TaskprogError:  # none of the library's signals has come in that time
+            return []
         new = (each for each in counted_cycles(found) if (each.start or 0.0) + each.end > 2 * self._ended)
         return [each for each in new if ongoing or each.task]
 

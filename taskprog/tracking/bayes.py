@@ -38,7 +38,7 @@ from .hypotheses import Belief, Hypotheses, table_of
 from .odds import Odds
 from .transitions import Transitions, begin_cycles, end_cycles, going_on
 
-# %% ../../nbs/tracking/17_bayes.ipynb #ad262c90
+# %% ../../nbs/tracking/17_bayes.ipynb #84c5a306
 _LONGEST_GAP = 60.0  # seconds; a longer one between two frames counts as this
 _COAST = 0.6  # seconds out of view for which the work is taken to go on
 _LOST = 1e-9  # the mass that goes anywhere in each tick, so that no state is ever ruled out
@@ -160,7 +160,7 @@ class Filter:
         space, best = self.space, self.odds.weights[:-1].argmax()
         usual = space.total(self.belief["mass"] * space.states.usual * ~space.rest)[best]
         graph = space.models[best].graph
-        first = (None, name) in graph.edges or (START, name) in graph.edges
+        first = bool(before := {source for source, target in graph.edges if target == name}) and before <= {None, START}
         return first and not graph.recurs[graph.steps.index(name)] and usual > space.seconds[best] / 2
 
     def _advance(self, seen: Floats) -> None:

@@ -30,7 +30,7 @@ from .discovery import discover
 from .kinds import kinds_of
 from .known import find_known
 
-# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #594c7b12
+# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #c79257b5
 _COMPARED = 3  # examples of a task
 _GLIMPSE = 2.0  # seconds out of view within which a step's start can still be placed
 
@@ -44,12 +44,13 @@ class Steps(NamedTuple):
     task: str
 
 
-def _unseen(cycle: Recording) -> Floats:
-    """The stretches (count, 2) that show nothing, in seconds from the first frame. An example has them filled in."""
-    parts = (cycle.positions[..., 0], *cycle.signals.values())
+def _unseen(cycle: Recording, by_joints: bool) -> Floats:
+    """The stretches (count, 2) with no joints, or else no signals, in seconds from the first frame."""
+    parts = [cycle.positions[..., 0]] if by_joints or not cycle.signals else cycle.signals.values()
     shown = cycle.times[np.any([np.isfinite(part).any(axis=1) for part in parts], axis=0)]
     edges = np.r_[cycle.times[0], shown, cycle.times[-1]] - cycle.times[0]
-    return np.c_[edges[:-1], edges[1:]][np.diff(edges) > _GLIMPSE]
+    longest = max(_GLIMPSE, 3 * np.median(np.diff(shown))) if len(shown) > 1 else _GLIMPSE
+    return np.c_[edges[:-1], edges[1:]][np.diff(edges) > longest]
 
 
 def steps_of(cycle: Example, model: StepModel, tasks: Sequence[str], unseen: Floats) -> Steps:
@@ -91,7 +92,7 @@ def _cost(cycle: Example, contents: Contents, name: str) -> float:
 def _threshold(contents: Contents) -> float:
     return (contents.method == "bayes" and contents.threshold) or novelty.THRESHOLD
 
-# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #e1d200d7
+# %% ../../../nbs/tracking/segmenting/09_segment.ipynb #35dd8215
 _LEFT_OVER = 2.0  # times the shortest task that the rest of the work must last, to be searched
 _BATCH = 3000  # frames that are checked for a change of body at once
 
@@ -218,7 +219,7 @@ def _identified(
             kept.append(cycle)
             continue
         unlike |= {cycle.start} if cost > _threshold(contents) else set()
-        unseen = _unseen(recording.cut(cycle.start, cycle.stop))
+        unseen = _unseen(recording.cut(cycle.start, cycle.stop), example.moves)
         steps[cycle.start] = found = steps_of(example, jobs[name].model, jobs[name].tasks, unseen)
         kept.append(cycle._replace(label=cycle.label or found.task))
     return kept, steps, unlike
