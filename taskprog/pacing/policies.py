@@ -80,7 +80,7 @@ class Linear(Policy):
         progress, remaining = situation.estimate.progress, situation.estimate.remaining
         return max(situation.to_go, remaining * (1 / self.gain - progress) / max(1 - progress, 1e-9))
 
-# %% ../../nbs/pacing/01_policies.ipynb #312ec35a
+# %% ../../nbs/pacing/01_policies.ipynb #6c37d42f
 _EARLY = 0.1  # the quantile of the remaining time that stands for an early finish
 _SPARE = 2.0  # seconds that a withdrawal must save
 _SURE = 0.3  # seconds for which the forecast must stay away
@@ -92,7 +92,7 @@ _SKEW = 2.0  # the most by which a long upper tail multiplies the rule's odds
 _ODDS = (0.5, 1.0, 3.0)  # of the quantiles that are tried, as multiples of that
 _LEANING = np.array([0.1, 0.0, 0.2, 1.0])  # what each is taken to have cost at first, and lastly waiting for a call
 _MEMORY = 0.95  # what is left of a cost after each further handover
-_LEAP, _FADING = 4.0, 8.0  # seconds by which a forecast may come closer and be believed; and in which doubt fades
+_LEAP, _FADING = 5.0, 8.0  # seconds by which a forecast may come closer and be believed; and in which doubt fades
 _WORST = 4.0  # the most that one handover counts for, as a multiple of waiting for a call
 
 
